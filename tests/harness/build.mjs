@@ -1,0 +1,66 @@
+import { execFile } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { promisify } from "node:util";
+import { until } from "./until.mjs";
+
+/** @typedef {Record<string, string>} Modules Each module's name and file. The main one is `index.js`. */
+
+const root = path.resolve(import.meta.dirname, "../..");
+const output = path.join(root, "target/workers");
+// `node --test` gives each file a process, so their parent identifies the run.
+const run = String(process.env.NODE_TEST_CONTEXT ? process.ppid : process.pid);
+
+/**
+ * Builds a Rust Worker without optimisation, once per test run.
+ * @param {string} crate its folder, from the repository's root
+ * @param {{ features?: string[] }} [options]
+ * @returns {Promise<Modules>}
+ */
+export async function build(crate, { features = [] } = {}) {
+  const name = crate.replaceAll("/", "-");
+  const folder = path.join(output, [name, ...features].join("+"));
+  const stamp = path.join(folder, "run");
+  const isFresh = () => fs.existsSync(stamp) && fs.readFileSync(stamp, "utf8") === run;
+  if (!isFresh()) {
+    // Cargo writes every build of one crate to the same file, whatever its features.
+    const lock = path.join(output, `${name}.lock`);
+    fs.mkdirSync(output, { recursive: true });
+    await until(() => tryLock(lock), { limit: 1_800_000, every: 200 });
+    try {
+      if (!isFresh()) {
+        const args = ["--dev", "--no-opt", "--out-dir", folder, ".", "--features", features.join(",")];
+        await promisify(execFile)("worker-build", args, { cwd: path.resolve(root, crate), maxBuffer: Infinity });
+        fs.writeFileSync(stamp, run);
+      }
+    } finally {
+      fs.rmSync(lock);
+    }
+  }
+  return Object.fromEntries(["index.js", "index_bg.wasm"].map((file) => [file, path.join(folder, file)]));
+}
+
+/**
+ * A Worker that is one JavaScript file.
+ * @param {string} file from the repository's root
+ * @returns {Modules}
+ */
+export function script(file) {
+  return { "index.js": path.resolve(root, file) };
+}
+
+/** @param {string} lock a link to its holder's process id */
+function tryLock(lock) {
+  try {
+    fs.symlinkSync(String(process.pid), lock);
+    return true;
+  } catch {
+    try {
+      process.kill(Number(fs.readlinkSync(lock)), 0);
+    } catch (error) {
+      const holderIsGone = /** @type {NodeJS.ErrnoException} */ (error).code === "ESRCH";
+      if (holderIsGone) fs.rmSync(lock, { force: true });
+    }
+    return false;
+  }
+}

@@ -1,0 +1,12 @@
+// Runs Workers on real workerd. Needs the programs that scripts/with-tools puts on PATH.
+//
+//   const worker = await build("tests/lab");
+//   await using server = await serve({ worker, objects: { LAB: "Lab" } });
+//   await server.post("/send", { actor: "a" });
+//   await server.event({ event: "start" });     // the Worker logged: EVENT {"event":"start"}
+//   await server.object("LAB", "a").evict();
+//   await server.restart();                     // SIGKILL, then the same data
+export { build, script } from "./build.mjs";
+export { mock } from "./mock.mjs";
+export { serve } from "./server.mjs";
+export { until } from "./until.mjs";
