@@ -1,0 +1,59 @@
+//! Cron expressions in a time zone.
+
+use croner::{
+    Cron,
+    parser::{CronParser, Seconds, Year},
+};
+use jiff::{Timestamp, tz::TimeZone};
+
+use crate::{Error, Millis, Recurrence, Result, codec};
+
+const FIELDS: [&str; 5] = ["minute", "hour", "day of the month", "month", "day of the week"];
+
+impl Recurrence {
+    /// Checks an expression and a zone, and spells them one way, so that equal schedules compare equal.
+    pub fn cron(expression: &str, zone: &str) -> Result<Self> {
+        codec::check_size("cron expression", expression.len(), codec::MAX_LABEL)?;
+        let expression = expression.split_whitespace().collect::<Vec<_>>().join(" ").to_uppercase();
+        let zone = find_zone(zone)?.iana_name().unwrap_or("UTC").to_owned();
+        next(&expression, &zone, 0)?;
+        Ok(Self::Cron { expression, zone })
+    }
+}
+
+/// The first match after `time`.
+pub(crate) fn next(expression: &str, zone: &str, time: Millis) -> Result<Millis> {
+    let never = || Error::invalid(format!("the cron expression {expression:?} never matches a date"));
+    let time = Timestamp::from_second((time / 1_000) as i64).map_err(|_| never())?.to_zoned_datetime(find_zone(zone)?);
+    let found = parse(expression)?.find_next_occurrence(&time, false).map_err(|_| never())?;
+    Ok(found.timestamp().as_millisecond() as Millis)
+}
+
+fn find_zone(name: &str) -> Result<TimeZone> {
+    TimeZone::get(&name.split_whitespace().collect::<Vec<_>>().join("_").replace("_/", "/").replace("/_", "/"))
+        .ok()
+        .filter(|zone| !zone.is_unknown())
+        .ok_or_else(|| {
+            Error::invalid(format!("the time zone {name:?} is unknown; give an IANA name such as Europe/Berlin"))
+        })
+}
+
+fn parse(expression: &str) -> Result<Cron> {
+    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build();
+    parser.parse(expression).map_err(|error| {
+        let fields: Vec<_> = expression.split(' ').collect();
+        if fields.len() != FIELDS.len() {
+            let text = format!("the cron expression {expression:?} needs five fields: {}", FIELDS.join(", "));
+            return Error::invalid(text);
+        }
+        // The parser does not say which field it refused, so each is tried alone.
+        let refused = (0..FIELDS.len()).find(|&index| {
+            let mut alone = ["*"; 5];
+            alone[index] = fields[index];
+            parser.parse(&alone.join(" ")).is_err()
+        });
+        let part =
+            refused.map_or("combination of fields".into(), |index| format!("{} {:?}", FIELDS[index], fields[index]));
+        Error::invalid(format!("the {part} of the cron expression {expression:?} is not valid: {error}"))
+    })
+}

@@ -1,0 +1,233 @@
+use std::rc::Rc;
+
+use crate::{
+    Directive, Error, Failure, Key, Life, Millis, Name, Outcome, Result, Sql, Supervision, header::Header, schema,
+};
+
+/// One actor's stored world. Its methods are spread over the modules, by subject.
+pub struct Mailbox {
+    pub(crate) sql: Rc<dyn Sql>,
+    pub(crate) rules: Supervision,
+    pub(crate) header: Header,
+    pub(crate) now: Millis,
+    pub(crate) random: fastrand::Rng,
+    pub(crate) notices: Vec<Notice>,
+    /// Whether the tables exist.
+    pub(crate) stored: bool,
+    /// Written once, at the end of the outermost transaction.
+    unsaved_state: Option<Rc<Vec<u8>>>,
+    next_key: Key,
+    in_transaction: bool,
+}
+
+/// What a commit changed that the supervisor has to act on.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Notice {
+    Settled {
+        key: Key,
+        outcome: Outcome,
+    },
+    /// The message with this sequence number was cancelled while it ran.
+    Voided {
+        seq: u64,
+    },
+    GivenUp {
+        name: Name,
+        failure: Failure,
+    },
+    Parked {
+        name: Name,
+        reason: String,
+    },
+    Suspended {
+        until: Option<Millis>,
+    },
+    /// The running attempts and the actor in memory have to go.
+    Stopped {
+        by: Directive,
+    },
+    Destroyed,
+    /// The last table is gone.
+    Vanished,
+}
+
+/// Runs `body` as one transaction on the mailbox of `owner`: on an error, storage and memory are as they were.
+///
+/// Transactions nest. Only the outermost writes the header and the state.
+pub fn transact<O: AsMut<Mailbox>, T, E: From<Error>>(
+    owner: &mut O,
+    body: impl FnOnce(&mut O) -> Result<T, E>,
+) -> Result<T, E> {
+    let before = owner.as_mut().begin();
+    let sql = owner.as_mut().sql.clone();
+    let mut body = Some(body);
+    let mut result = None;
+    let committed = sql.transaction(&mut || {
+        let Some(body) = body.take() else { return false };
+        let run = || {
+            owner.as_mut().create_if_missing()?;
+            let value = body(owner)?;
+            owner.as_mut().save(&before)?;
+            Ok(value)
+        };
+        result.insert(run()).is_ok()
+    });
+    let result = match (result, committed) {
+        (_, Err(error)) => Err(error.into()),
+        (Some(result), Ok(())) => result,
+        (None, Ok(())) => Err(Error::storage("the transaction did not run").into()),
+    };
+    owner.as_mut().end(before, result.is_ok());
+    result
+}
+
+struct Savepoint {
+    header: Header,
+    stored: bool,
+    unsaved_state: Option<Rc<Vec<u8>>>,
+    notices: usize,
+    nested: bool,
+}
+
+impl AsMut<Mailbox> for Mailbox {
+    fn as_mut(&mut self) -> &mut Self {
+        self
+    }
+}
+
+impl Mailbox {
+    /// Reads the header, and writes nothing. `seed` must be random: idempotency keys count up from it.
+    pub fn open(sql: Rc<dyn Sql>, rules: Supervision, seed: u128, now: Millis) -> Result<Self> {
+        let stored = schema::exists(&*sql)?;
+        let header = if stored { Header::load(&*sql)? } else { Header { life: Life::vacant(), ..Header::default() } };
+        Ok(Self {
+            sql,
+            rules,
+            header,
+            now,
+            random: fastrand::Rng::with_seed((seed >> 64) as u64 ^ seed as u64),
+            notices: Vec::new(),
+            stored,
+            unsaved_state: None,
+            next_key: seed,
+            in_transaction: false,
+        })
+    }
+
+    /// Sets the time for all that follows.
+    pub fn set_time(&mut self, now: Millis) {
+        self.now = now;
+    }
+
+    pub fn address(&self) -> &str {
+        &self.header.address
+    }
+
+    pub fn set_address(&mut self, address: &str) {
+        address.clone_into(&mut self.header.address);
+    }
+
+    /// The first of `count` consecutive idempotency keys that nothing else has.
+    pub fn new_keys(&mut self, count: usize) -> Key {
+        let first = self.next_key;
+        self.next_key = first.wrapping_add(count as Key);
+        first
+    }
+
+    /// What the commits since the last call have changed.
+    pub fn take_notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.notices)
+    }
+
+    /// The state's version and encoding, unless it is the default.
+    pub fn state(&self) -> Result<Option<(u32, Vec<u8>)>> {
+        let Some(version) = self.header.state_version else { return Ok(None) };
+        let bytes = match &self.unsaved_state {
+            Some(bytes) => bytes.to_vec(),
+            None => Header::load_state(&*self.sql)?,
+        };
+        Ok(Some((version, bytes)))
+    }
+
+    pub fn set_state(&mut self, version: u32, bytes: Vec<u8>) {
+        self.header.state_version = Some(version);
+        self.unsaved_state = Some(Rc::new(bytes));
+    }
+
+    pub fn clear_state(&mut self) {
+        self.header.state_version = None;
+        self.unsaved_state = Some(Rc::default());
+    }
+
+    /// Whether some of the user's migrations have not run yet.
+    pub fn lacks(&self, migrations: &[&str]) -> bool {
+        self.header.migrations < migrations.len()
+    }
+
+    pub fn migrate(&mut self, migrations: &[&str]) -> Result<()> {
+        for (index, migration) in migrations.iter().enumerate().skip(self.header.migrations) {
+            let blame = |error: Error| Error::new(error.kind, format!("MIGRATIONS[{index}] failed: {error}"));
+            self.sql.run_text(migration, &[]).map_err(blame)?;
+            self.header.migrations = index + 1;
+        }
+        Ok(())
+    }
+
+    /// Writes a row now. The platform then holds back outgoing calls until all of this turn's writes are durable.
+    pub fn close_output_gate(&mut self) -> Result<()> {
+        self.sql.run("UPDATE _actor_head SET format = format WHERE slot = 1", &[]).map(drop)
+    }
+
+    pub(crate) fn new_seq(&mut self) -> u64 {
+        self.header.next_seq += 1;
+        self.header.next_seq - 1
+    }
+
+    fn begin(&mut self) -> Savepoint {
+        Savepoint {
+            header: self.header.clone(),
+            stored: self.stored,
+            unsaved_state: self.unsaved_state.clone(),
+            notices: self.notices.len(),
+            nested: std::mem::replace(&mut self.in_transaction, true),
+        }
+    }
+
+    fn create_if_missing(&mut self) -> Result<()> {
+        if !self.stored {
+            schema::create(&*self.sql)?;
+            self.stored = true;
+            self.header.incarnation = self.random.u64(..);
+        }
+        Ok(())
+    }
+
+    fn save(&mut self, before: &Savepoint) -> Result<()> {
+        if before.nested {
+            return Ok(());
+        }
+        let state = self.unsaved_state.take();
+        if self.is_forgotten() {
+            schema::remove(&*self.sql)?;
+            self.stored = false;
+            self.header.oldest_result = None;
+            self.notices.push(Notice::Vanished);
+        } else if state.is_some() || self.header != before.header {
+            // Two results go for each message that came, so expiry keeps up and needs no alarm.
+            self.expire(2 * (self.header.next_seq - before.header.next_seq))?;
+            self.header.clock = self.header.clock.max(self.now);
+            self.header.save(&*self.sql, state.as_deref().map(Vec::as_slice))?;
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, before: Savepoint, committed: bool) {
+        self.in_transaction = before.nested;
+        if !committed {
+            self.header = before.header;
+            self.stored = before.stored;
+            self.unsaved_state = before.unsaved_state;
+            self.notices.truncate(before.notices);
+        }
+    }
+}

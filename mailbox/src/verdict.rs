@@ -1,0 +1,140 @@
+//! The one place that decides what an attempt which did not succeed leads to.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Backoff, Directive, Millis, Policy, after};
+
+/// The most bytes of an error's text that are kept.
+const MAX_TEXT: usize = 4_096;
+const INTERRUPTION_BACKOFF: Backoff = Backoff::doubling(100, 60_000);
+
+/// Why an attempt failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Cause {
+    /// The handler returned an error, or its effects could not commit.
+    Error,
+    /// The handler ran past its timeout.
+    Timeout,
+    /// The handler panicked.
+    Panic,
+    /// A crash or a deploy cut the handler off, so its outcome is unknown.
+    Interruption,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Next {
+    Retry(Millis),
+    GiveUp(Directive),
+    Replaced,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub cause: Cause,
+    pub text: String,
+    pub attempt: u32,
+    pub at: Millis,
+    pub next: Next,
+}
+
+/// How an attempt ended, short of success.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    Error {
+        text: String,
+        permanent: bool,
+        retry_after: Millis,
+    },
+    Postponed(Millis),
+    TimedOut,
+    Panicked(String),
+    /// By a crash or a deploy, or by a commit that storage refused.
+    Interrupted(String),
+    /// By a restart or by another handler's panic, which is not this message's fault.
+    Cut,
+}
+
+/// What an occurrence's finished attempts add up to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tally {
+    pub attempts: u32,
+    /// Attempts that ran to an outcome.
+    pub outcomes: u32,
+    pub failures: u32,
+    pub interruptions: u32,
+    /// Interruptions since the last outcome.
+    pub streak: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Verdict {
+    pub tally: Tally,
+    pub next: Next,
+    pub failure: Option<Failure>,
+    /// Whether the `failed` hook hears of it first.
+    pub reported: bool,
+}
+
+pub(crate) struct Case<'a> {
+    pub policy: &'a Policy,
+    pub tally: Tally,
+    pub is_alarm: bool,
+    pub replaced: bool,
+    pub now: Millis,
+    pub random: u64,
+}
+
+pub(crate) fn judge(ending: Ending, case: &Case<'_>) -> Verdict {
+    let Case { policy, mut tally, now, random, .. } = *case;
+    let at_most_once = policy.max_interruptions == 0 && policy.max_attempts <= 1;
+    let was_cut = matches!(ending, Ending::Interrupted(_) | Ending::Cut);
+    tally.attempts = tally.attempts.saturating_add(1);
+    if !was_cut {
+        (tally.outcomes, tally.streak) = (tally.outcomes.saturating_add(1), 0);
+    }
+    let mut fail = |may_retry: bool, floor: Millis| {
+        tally.failures = tally.failures.saturating_add(1);
+        (may_retry && tally.failures < policy.max_attempts)
+            .then(|| policy.backoff.delay(tally.failures, random).max(floor))
+    };
+    // `delay` is `None` where the message is given up.
+    let (blame, delay) = match ending {
+        Ending::Error { text, permanent, retry_after } => (Some((Cause::Error, text)), fail(!permanent, retry_after)),
+        Ending::Panicked(text) => (Some((Cause::Panic, text)), fail(true, 0)),
+        Ending::TimedOut => {
+            let text = format!("no result within {} ms", policy.timeout);
+            (Some((Cause::Timeout, text)), fail(policy.retry_timeouts.unwrap_or(!case.is_alarm), 0))
+        }
+        Ending::Postponed(delay) => (None, Some(delay.max(1))),
+        Ending::Cut if at_most_once => (Some(unknown("cut off by a restart or by another handler's panic")), None),
+        Ending::Cut => (None, Some(1)),
+        Ending::Interrupted(text) => {
+            tally.interruptions = tally.interruptions.saturating_add(1);
+            tally.streak = tally.streak.saturating_add(1);
+            let may_retry = tally.interruptions <= policy.max_interruptions;
+            (Some(unknown(&text)), may_retry.then(|| INTERRUPTION_BACKOFF.delay(tally.streak, random)))
+        }
+    };
+    let next = match delay {
+        // Whoever asked for at most one start has to hear of an unknown outcome, replaced or not.
+        _ if case.replaced && !(was_cut && at_most_once) => Next::Replaced,
+        Some(delay) => Next::Retry(after(now, delay)),
+        None => Next::GiveUp(policy.on_give_up),
+    };
+    let failure =
+        blame.map(|(cause, text)| Failure { cause, text: shortened(text), attempt: tally.attempts, at: now, next });
+    let reported = failure.is_some() && (!was_cut || matches!(next, Next::GiveUp(_)));
+    Verdict { tally, next, failure, reported }
+}
+
+fn unknown(text: &str) -> (Cause, String) {
+    (Cause::Interruption, format!("{text}; its outcome is unknown"))
+}
+
+pub(crate) fn shortened(mut text: String) -> String {
+    text.truncate(text.floor_char_boundary(MAX_TEXT));
+    text
+}
