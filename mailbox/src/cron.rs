@@ -2,7 +2,7 @@
 
 use croner::{
     Cron,
-    parser::{CronParser, Seconds, Year},
+    parser::{CronParser, FixedTimeRule, Seconds, Year},
 };
 use jiff::{Timestamp, tz::TimeZone};
 
@@ -39,7 +39,9 @@ fn find_zone(name: &str) -> Result<TimeZone> {
 }
 
 fn parse(expression: &str) -> Result<Cron> {
-    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build();
+    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed);
+    // So that `30 2,14 * * *` follows the same daylight-saving rules as `30 2 * * *`.
+    let parser = parser.fixed_time_rule(FixedTimeRule::NoWildcard).build();
     parser.parse(expression).map_err(|error| {
         let fields: Vec<_> = expression.split(' ').collect();
         if fields.len() != FIELDS.len() {
