@@ -56,7 +56,13 @@ impl Header {
                 latest = Some(header);
             }
         }
-        latest.ok_or_else(crate::sql::damaged)
+        latest.filter(Self::is_plausible).ok_or_else(crate::sql::damaged)
+    }
+
+    /// No real count outgrows a double, and one that is below that cannot overflow.
+    fn is_plausible(&self) -> bool {
+        let counts = [self.revision, self.next_seq, self.bytes].into_iter().chain(self.rows).chain(self.fronts);
+        counts.max() <= Some(1 << f64::MANTISSA_DIGITS)
     }
 
     /// Writes the header, and the state if one is given.

@@ -42,7 +42,7 @@ impl Mailbox {
         let claim = self.claim_of(entry.place.seq);
         let running = claim.is_some_and(|claim| claim.reports == 0);
         let next = entry.record.not_before;
-        let attempts = entry.record.tally.attempts + u32::from(running);
+        let attempts = entry.record.tally.attempts.saturating_add(running.into());
         Ok(Some(Standing::Pending { key: entry.record.key, attempts, running, next, failure: entry.record.failure }))
     }
 
