@@ -6,6 +6,7 @@ use crate::{Entry, Lane, Mailbox, Millis, Name, Place, Record, Result, entry::Tr
 
 /// A page stops growing at this size, far below what a call may carry.
 const ENOUGH_BYTES: u64 = 4_000_000;
+const MAX_PAGE: u64 = 10_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Counts {
@@ -63,6 +64,7 @@ impl Mailbox {
 
     /// One page of some lanes in key order, and the place to go on from.
     pub fn list(&self, lanes: &[Lane], after: Option<&Place>, limit: u64) -> Result<(Vec<Listed>, Option<Place>)> {
+        let limit = limit.clamp(1, MAX_PAGE);
         let (mut items, mut seen, mut bytes, mut last) = (Vec::new(), 0, 0, None);
         for lane in lanes.iter().filter(|lane| after.is_none_or(|after| after.lane <= **lane)) {
             for entry in self.page(*lane, None, after.filter(|after| after.lane == *lane), limit - seen + 1)? {

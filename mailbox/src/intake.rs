@@ -115,7 +115,8 @@ impl Mailbox {
     pub(crate) fn live(&self, lanes: &[Lane], name: &Name) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
         for lane in lanes {
-            entries.extend(self.page(*lane, Some(name), None, 4)?);
+            // Each unfinished sweep may have left one more behind.
+            entries.extend(self.page(*lane, Some(name), None, 2 + self.header.sweeps.len() as u64)?);
         }
         entries.retain(|entry| !self.is_doomed(&entry.place));
         Ok(entries)

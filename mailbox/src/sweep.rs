@@ -98,7 +98,8 @@ impl Mailbox {
                     self.notices.push(Notice::Voided { seq: entry.place.seq });
                 }
                 self.settle(&entry, discarded(&entry))?;
-                if (is_running || entry.turn.is_some()) && !self.is_being_cancelled(&entry.place.name) {
+                let is_promoted_later = entry.place.lane != Lane::Outbox && self.is_being_cancelled(&entry.place.name);
+                if (is_running || entry.turn.is_some()) && !is_promoted_later {
                     self.promote(&entry.place)?;
                 }
                 Ok(true)
@@ -110,7 +111,10 @@ impl Mailbox {
     }
 
     pub(crate) fn is_redrivable(&self, entry: &Entry) -> bool {
-        entry.place.lane == Lane::Dead && !(entry.record.own && entry.place.seq < self.header.reset_seq)
+        // A dead letter without a failure has a record that cannot be read, which a redrive would overwrite.
+        entry.place.lane == Lane::Dead
+            && entry.record.failure.is_some()
+            && !(entry.record.own && entry.place.seq < self.header.reset_seq)
     }
 
     fn advance(&mut self, index: usize, budget: &mut u64) -> Result<u64> {
