@@ -6,6 +6,9 @@ use crate::{Entry, Mailbox, Millis, Name, Place, Result, after, entry::Track};
 pub const WATCHDOG: Millis = 15_000;
 const MAX_RECHECK_DELAY: Millis = 300_000;
 
+/// The front of a queue, and the time of its turn.
+type Front = (Millis, Place);
+
 /// What goes on in the supervisor's memory.
 #[derive(Clone, Debug, Default)]
 pub struct Activity {
@@ -21,6 +24,8 @@ pub struct Activity {
     pub has_budget: bool,
     /// Names whose voided handler has not returned yet.
     pub held: Vec<Name>,
+    /// When the first of their graces ends.
+    pub held_until: Option<Millis>,
     /// Receivers that are being called.
     pub calling: Vec<Name>,
     /// No more receivers may be called for now.
@@ -91,7 +96,7 @@ impl Mailbox {
                 // What is about to start counts as running. A held name may come free unseen, with its instance.
                 let starts_now = track == Track::Prompt && activity.has_budget;
                 times.push(free.map(|(ready, _)| if starts_now && ready <= self.now { watchdog } else { ready }));
-                times.push(held_from.map(|ready| ready.max(watchdog)));
+                times.push(held_from.map(|ready| ready.max(activity.held_until.unwrap_or(watchdog).min(watchdog))));
             }
         }
         Ok(times.into_iter().flatten().min())
@@ -105,7 +110,7 @@ impl Mailbox {
     }
 
     /// The first front on a track that nothing blocks, and the time of the first one before it that is only `held`.
-    fn first_free(&self, track: Track, held: &[Name]) -> Result<(Option<(Millis, Place)>, Option<Millis>)> {
+    fn first_free(&self, track: Track, held: &[Name]) -> Result<(Option<Front>, Option<Millis>)> {
         let blocked = self.header.claims.len() + self.header.sweeps.len() + held.len();
         let mut held_from = None;
         for (ready, place) in self.fronts(track, None, blocked as u64 + 1)? {

@@ -75,7 +75,7 @@ impl Sql for NativeSql {
         let mut statements = Batch::new(&self.connection, text);
         while let Some(mut statement) = statements.next()? {
             let params = if statement.parameter_count() == 0 { &[] } else { params };
-            table.columns = statement.column_names().into_iter().map(String::from).collect();
+            table.columns = statement.column_names().map(String::from).collect();
             table.rows = self.fetch(&mut statement, params)?;
         }
         Ok(table)

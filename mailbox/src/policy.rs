@@ -248,3 +248,33 @@ impl crate::Mailbox {
         self.rules.starts_per_event
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::END_OF_TIME;
+
+    #[test]
+    fn a_backoff_follows_its_curve_and_never_wraps_or_reaches_zero() {
+        let ms = Duration::from_millis;
+        let table = [
+            (Backoff::fixed(ms(7)), [7; 5]),
+            (Backoff::fixed(Duration::ZERO), [1; 5]),
+            (Backoff::exponential(ms(10), ms(35)), [10, 20, 35, 35, 35]),
+            (Backoff::exponential(ms(10), Duration::MAX), [10, 20, 40, END_OF_TIME, END_OF_TIME]),
+            (Backoff::custom(|attempt| Duration::from_millis(attempt.into())), [1, 2, 3, 65, u32::MAX.into()]),
+            (Policy::default().backoff, [1_000, 2_000, 4_000, 300_000, 300_000]),
+        ];
+        for (backoff, delays) in table {
+            assert_eq!([1, 2, 3, 65, u32::MAX].map(|attempt| backoff.delay(attempt, 0)), delays, "{backoff:?}");
+        }
+    }
+
+    #[test]
+    fn jitter_covers_the_upper_half_and_no_more() {
+        let backoff = Backoff::fixed(Duration::from_millis(6));
+        assert_eq!(backoff.delay(1, 3), 6);
+        let backoff = backoff.jitter();
+        assert_eq!([0, 1, 2, 3, 4, u64::MAX].map(|random| backoff.delay(1, random)), [6, 5, 4, 3, 6, 3]);
+    }
+}

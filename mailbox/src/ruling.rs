@@ -29,3 +29,36 @@ pub(crate) fn rule(directive: Directive, recent: u32, rules: &Supervision, now: 
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::{Directive::*, *};
+
+    #[test]
+    fn s2_a_directive_applies_until_the_restarts_are_used_up() {
+        let restart = |by, at| Ruling::Restart { by, at };
+        let suspend = |until, refused| Ruling::Suspend(Suspension { until, refused });
+        let briefly = SuspendFor(Duration::from_millis(50));
+        // The directive, the restarts in the window, `on_exhausted`, and the ruling at the time 10.
+        let table = [
+            (Resume, 9, None, Ruling::CarryOn),
+            (Restart, 0, None, restart(Restart, 1_010)),
+            (Reset, 4, Some(Suspend), restart(Reset, 16_010)),
+            (Suspend, 9, Some(Resume), suspend(None, None)),
+            (briefly, 9, None, suspend(Some(60), None)),
+            (SuspendFor(Duration::MAX), 0, None, suspend(Some(crate::END_OF_TIME), None)),
+            (Restart, 5, None, suspend(Some(3_600_010), Some(Restart))),
+            (Reset, 6, None, suspend(Some(3_600_010), Some(Reset))),
+            (Restart, 5, Some(Resume), Ruling::CarryOn),
+            (Restart, 5, Some(Suspend), suspend(None, Some(Restart))),
+            (Reset, 5, Some(briefly), suspend(Some(60), Some(Reset))),
+            (Restart, 5, Some(Reset), restart(Reset, 32_010)),
+        ];
+        for (directive, recent, on_exhausted, ruling) in table {
+            let rules = Supervision { on_exhausted, ..Supervision::default() };
+            assert_eq!(rule(directive, recent, &rules, 10, 0), ruling, "{directive:?} after {recent}");
+        }
+    }
+}

@@ -138,3 +138,102 @@ pub(crate) fn shortened(mut text: String) -> String {
     text.truncate(text.floor_char_boundary(MAX_TEXT));
     text
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::{Cause::*, Next::*, *};
+
+    const GIVE_UP: Next = GiveUp(Directive::Restart);
+
+    fn error(permanent: bool, retry_after: Millis) -> Ending {
+        Ending::Error { text: "no".into(), permanent, retry_after }
+    }
+
+    fn crash() -> Ending {
+        Ending::Interrupted("crash".into())
+    }
+
+    fn policy() -> Policy {
+        let backoff = Backoff::custom(|attempt| Duration::from_secs(attempt.into()));
+        Policy::default().max_attempts(3).max_interruptions(2).backoff(backoff).on_give_up(Directive::Restart)
+    }
+
+    fn case(policy: &Policy) -> Case<'_> {
+        Case { policy, tally: Tally::default(), is_alarm: false, replaced: false, now: 10, random: 0 }
+    }
+
+    fn tally([attempts, outcomes, failures, interruptions, streak]: [u32; 5]) -> Tally {
+        Tally { attempts, outcomes, failures, interruptions, streak }
+    }
+
+    #[test]
+    fn each_ending_spends_only_its_own_budget() {
+        // The counts are attempts, outcomes, failures, interruptions and the streak.
+        let table = [
+            (error(false, 0), [0; 5], [1, 1, 1, 0, 0], Retry(1_010), Some(Error), true),
+            (error(false, 5), [3, 1, 1, 2, 2], [4, 2, 2, 2, 0], Retry(2_010), Some(Error), true),
+            (error(false, 9_000), [0; 5], [1, 1, 1, 0, 0], Retry(9_010), Some(Error), true),
+            (error(false, 0), [2, 2, 2, 0, 0], [3, 3, 3, 0, 0], GIVE_UP, Some(Error), true),
+            (error(true, 5), [0; 5], [1, 1, 1, 0, 0], GIVE_UP, Some(Error), true),
+            (Ending::Panicked("no".into()), [0; 5], [1, 1, 1, 0, 0], Retry(1_010), Some(Panic), true),
+            (Ending::TimedOut, [0; 5], [1, 1, 1, 0, 0], Retry(1_010), Some(Timeout), true),
+            (Ending::Postponed(50), [3, 2, 2, 1, 1], [4, 3, 2, 1, 0], Retry(60), None, false),
+            (Ending::Postponed(0), [0; 5], [1, 1, 0, 0, 0], Retry(11), None, false),
+            (Ending::Cut, [4, 2, 2, 2, 1], [5, 2, 2, 2, 1], Retry(11), None, false),
+            (crash(), [2, 2, 2, 0, 0], [3, 2, 2, 1, 1], Retry(110), Some(Interruption), false),
+            (crash(), [1, 0, 0, 1, 1], [2, 0, 0, 2, 2], Retry(210), Some(Interruption), false),
+            (crash(), [3, 1, 1, 2, 0], [4, 1, 1, 3, 1], GIVE_UP, Some(Interruption), true),
+            (crash(), [u32::MAX; 5], [u32::MAX; 5], GIVE_UP, Some(Interruption), true),
+        ];
+        for (ending, before, after, next, cause, reported) in table {
+            let verdict = judge(ending.clone(), &Case { tally: tally(before), ..case(&policy()) });
+            let failure = verdict.failure.map(|failure| (failure.cause, failure.attempt, failure.at, failure.next));
+            assert_eq!((verdict.tally, verdict.next, verdict.reported), (tally(after), next, reported), "{ending:?}");
+            assert_eq!(failure, cause.map(|cause| (cause, after[0], 10, next)), "{ending:?}");
+        }
+    }
+
+    #[test]
+    fn f2_retry_timeouts_overrides_the_default_for_alarms_and_operations() {
+        let table = [
+            (policy(), true, GIVE_UP),
+            (policy().retry_timeouts(true), true, Retry(1_010)),
+            (policy().retry_timeouts(false), false, GIVE_UP),
+        ];
+        for (policy, is_alarm, next) in table {
+            let failure = judge(Ending::TimedOut, &Case { is_alarm, ..case(&policy) }).failure.unwrap();
+            assert_eq!((failure.next, &*failure.text), (next, "no result within 300000 ms"));
+        }
+    }
+
+    #[test]
+    fn f4_at_most_once_gives_up_on_every_cut_even_if_replaced() {
+        // The limits are attempts and interruptions.
+        let table = [
+            ((1, 0), Ending::Cut, false, GIVE_UP),
+            ((0, 0), Ending::Cut, true, GIVE_UP),
+            ((1, 0), crash(), true, GIVE_UP),
+            ((1, 0), error(false, 0), true, Replaced),
+            ((2, 0), Ending::Cut, false, Retry(11)),
+            ((2, 0), crash(), true, Replaced),
+            ((1, 1), Ending::Cut, false, Retry(11)),
+            ((1, 1), crash(), false, Retry(110)),
+        ];
+        for ((attempts, interruptions), ending, replaced, next) in table {
+            let policy = policy().max_attempts(attempts).max_interruptions(interruptions);
+            let verdict = judge(ending.clone(), &Case { replaced, ..case(&policy) });
+            assert_eq!(verdict.next, next, "{ending:?} with {attempts} and {interruptions}");
+            if next == GIVE_UP {
+                assert!(verdict.reported && verdict.failure.unwrap().text.ends_with("its outcome is unknown"));
+            }
+        }
+    }
+
+    #[test]
+    fn a_long_text_is_cut_between_characters() {
+        let failure = judge(Ending::Panicked("€".repeat(2_000)), &case(&policy())).failure.unwrap();
+        assert_eq!(failure.text, "€".repeat(1_365));
+    }
+}

@@ -1,0 +1,124 @@
+//! Limits of size and nesting, and digests.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+
+use super::world::{codec::*, *};
+
+/// `levels` of an array, a map or an enum around a nil.
+pub fn nested(opening: &[u8], levels: usize) -> Vec<u8> {
+    [opening.repeat(levels), vec![0xc0]].concat()
+}
+
+#[test]
+fn f6_a_value_is_stored_by_field_name_so_fields_can_come_and_go() {
+    #[derive(Serialize)]
+    struct Old {
+        gone: bool,
+        kept: u8,
+    }
+    #[derive(Debug, Default, PartialEq, Deserialize)]
+    #[serde(default)]
+    struct New {
+        added: u8,
+        kept: u8,
+    }
+    let bytes = encode("state", &Old { gone: true, kept: 7 }).unwrap();
+    assert_eq!(decode("state", &bytes), Ok(New { added: 0, kept: 7 }));
+    assert_refused(decode::<String>("state", &bytes), ErrorKind::Unreadable, "the state cannot be read");
+}
+
+#[test]
+fn a_value_that_cannot_be_encoded_is_refused() {
+    let before_the_epoch = std::time::UNIX_EPOCH - ms(1);
+    assert_refused(encode("reply", &before_the_epoch), ErrorKind::Invalid, "the reply cannot be encoded");
+    assert!(encode("reply", &"x".repeat(MAX_VALUE - 5)).is_ok());
+    assert_refused(encode("reply", &"x".repeat(MAX_VALUE - 4)), ErrorKind::TooLarge, "the limit is 1900000");
+}
+
+#[test]
+fn nesting_stops_at_128_levels() {
+    #[derive(Debug, Deserialize)]
+    enum Chain {
+        A(#[expect(dead_code)] Option<Box<Chain>>),
+    }
+    for opening in [&[0x91][..], &[0x81, 0xa1, b'A']] {
+        assert!(check("message", &nested(opening, 128)).is_ok());
+        assert!(decode::<IgnoredAny>("message", &nested(opening, 128)).is_ok());
+        for levels in [129, 100_000] {
+            assert_refused(check("message", &nested(opening, levels)), ErrorKind::TooLarge, "128 levels");
+            assert_refused(decode::<Chain>("message", &nested(opening, levels)), ErrorKind::Unreadable, "128 levels");
+        }
+    }
+    let in_keys = [vec![0x81; 129], vec![0xc0; 130]].concat();
+    assert_refused(check("message", &in_keys), ErrorKind::TooLarge, "128 levels");
+}
+
+#[test]
+fn every_messagepack_type_is_accepted_whole_and_only_whole() {
+    let mut values = vec![vec![0x01], vec![0xff], vec![0xc0], vec![0xc2], vec![0xc3], vec![0xa1, b'x']];
+    for (markers, size) in
+        [(&[0xcc, 0xd0][..], 1), (&[0xcd, 0xd1], 2), (&[0xce, 0xd2, 0xca], 4), (&[0xcf, 0xd3, 0xcb], 8)]
+    {
+        values.extend(markers.iter().map(|marker| [vec![*marker], vec![1; size]].concat()));
+    }
+    let headed: [(&[u8], usize); 12] = [
+        (&[0xd9, 3], 3),
+        (&[0xc4, 3], 3),
+        (&[0xda, 1, 2], 258),
+        (&[0xc5, 0, 3], 3),
+        (&[0xdb, 0, 0, 1, 2], 258),
+        (&[0xc6, 0, 0, 0, 3], 3),
+        (&[0x92], 2),
+        (&[0xdc, 0, 3], 3),
+        (&[0xdd, 0, 0, 0, 3], 3),
+        (&[0x82], 4),
+        (&[0xde, 0, 3], 6),
+        (&[0xdf, 0, 0, 0, 3], 6),
+    ];
+    values.extend(headed.map(|(head, size)| [head, &vec![1; size]].concat()));
+    for value in values {
+        assert_eq!(check("message", &value), Ok(()), "{value:x?}");
+        for flawed in (0..value.len()).map(|end| value[..end].to_vec()).chain([[&value[..], &[0]].concat()]) {
+            assert_refused(check("message", &flawed), ErrorKind::Invalid, "not one whole");
+        }
+    }
+}
+
+#[test]
+fn a_length_that_the_bytes_do_not_back_is_refused_before_anything_is_allocated() {
+    for marker in [0xc6, 0xdb, 0xdd, 0xdf, 0xc9] {
+        let bytes = [marker, 0xff, 0xff, 0xff, 0xff, 0, 0];
+        // This text is the structure check's, which runs before the decoder and allocates nothing.
+        assert_refused(decode::<Vec<u64>>("message", &bytes), ErrorKind::Unreadable, "not one whole");
+    }
+}
+
+#[test]
+fn m5_a_digest_ignores_the_order_of_a_maps_entries_and_nothing_else() {
+    assert_eq!(digest("K", &[0x91, 0x82, 1, 2, 3, 4]), digest("K", &[0x91, 0x82, 3, 4, 1, 2]));
+    let different: [&[u8]; 13] = [
+        &[0x82, 1, 2, 3, 4],
+        &[0x82, 1, 4, 3, 2],
+        &[0x82, 2, 1, 4, 3],
+        &[0x92, 1, 2],
+        &[0x92, 2, 1],
+        &[0x92, 0x91, 1, 2],
+        &[0x91, 0x92, 1, 2],
+        &[0x81, 1, 2],
+        &[0x90],
+        &[0x80],
+        &[0xa1, b'a'],
+        &[0xc1],
+        &[0xc1, 0],
+    ];
+    let digests: BTreeMap<_, _> = different.iter().map(|bytes| (digest("K", bytes), bytes)).collect();
+    assert_eq!(digests.len(), different.len());
+    assert_ne!(digest("K", &[1]), digest("L", &[1]));
+}
+
+#[test]
+fn m5_a_digest_never_changes_because_it_is_stored() {
+    assert_eq!(digest("Kind", &[0x82, 0xa1, b'a', 0x92, 1, 2, 0xa1, b'b', 0xc0]), 0xa38a14828508fcd3e952ec67c4a5cecf);
+}

@@ -1,0 +1,119 @@
+//! Work per message does not grow with the backlog.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+use super::world::*;
+
+/// An actor with `size` each of finished, dead, future, blocked and outgoing messages.
+fn with_backlog(size: u32, sql: NativeSql) -> World {
+    let mut w = World::on(sql, Supervision::default().retention(ms(10)));
+    w.started();
+    w.audits = false;
+    w.send_all((0..size).map(|n| with_id(&format!("old {n}"), op("done", n))));
+    w.wake_at(T);
+    w.send_all((0..size).map(|n| op("work", n)));
+    (0..size).for_each(|_| w.fail_next(permanent()));
+    w.send_all((0..size).flat_map(|n| [op("blocked", n), at(T + HOUR, alarm(&format!("future:{n}"), n))]));
+    w.start();
+    w.send_all((0..size).map(|n| at(T + HOUR, op("work", n))));
+    w.try_apply((0..size).map(|n| send_to("B:b", op("out", n)))).unwrap();
+    w
+}
+
+/// Takes a few messages down every path that does not depend on the number of rows by its nature.
+fn traffic(w: &mut World) {
+    w.go_to(T + 10).reopen();
+    w.send_all([with_id("x", op("work", 1)), op("work", 2), op("blocked", 3), alarm("future:1", 4)]);
+    w.try_apply([every(5, alarm("series", 5)), send_to("B:b", op("out", 6))]).unwrap();
+    w.fail_next(permanent());
+    w.fail_next(Ending::Postponed(1));
+    let next = w.go_to(T + 20).next().unwrap();
+    w.commit(|mailbox| mailbox.claim_culprit(next.place.seq));
+    w.finish(&next);
+    assert_eq!(w.wake_at(T + 20), [4, 5]);
+    w.effect(Effect::Cancel(name("series")));
+    let front = w.next_outgoing(&[]).unwrap().unwrap().place;
+    w.commit(|mailbox| mailbox.shipped(&front.name, &[front.seq], Reception { accepted: 1, refusal: None }));
+    let parcels = vec![Parcel { seq: 0, letter: op("in", 7) }];
+    w.commit(|mailbox| mailbox.receive(Shipment { sender: "A/a".into(), incarnation: 0, parcels }));
+    let (_, after) = w.list(&Lane::ALL, None, 3).unwrap();
+    assert_eq!(w.list(&Lane::ALL, after.as_ref(), 3).unwrap().0.len() + w.upcoming(3).unwrap().len(), 6);
+    assert!(w.standing("x").unwrap().is_some() && w.alarm_time().is_some());
+}
+
+#[test]
+fn c1_scenario_6_sqlite_takes_as_many_steps_beside_a_large_backlog_as_beside_a_small_one() {
+    let [small, large] = [30, 130].map(|size| {
+        let (mut connection, steps) = (rusqlite::Connection::open_in_memory().unwrap(), Arc::new(AtomicU64::new(0)));
+        let counter = steps.clone();
+        let count_step = move || {
+            counter.fetch_add(1, Relaxed);
+            false
+        };
+        connection.progress_handler(1, Some(count_step)).unwrap();
+        let mut w = with_backlog(size, NativeSql::new(connection).unwrap());
+        steps.store(0, Relaxed);
+        traffic(&mut w);
+        let taken = steps.load(Relaxed);
+        assert!(w.count("_actor_ids") < size as usize, "nothing expired");
+        taken
+    });
+    assert!(small > 0);
+    assert_eq!(small, large);
+}
+
+#[test]
+fn c1_no_statement_scans_or_sorts_a_table_that_grows() {
+    let mut w = with_backlog(30, NativeSql::in_memory().unwrap());
+    traffic(&mut w);
+    let statements = w.disk.statements.borrow();
+    let growing: Vec<_> = statements.iter().filter(|text| !text.contains("_actor_head")).collect();
+    assert!(growing.len() >= 15, "{growing:#?}");
+    for statement in growing {
+        let mut plan = w.disk.native.connection().prepare(&format!("EXPLAIN QUERY PLAN {statement}")).unwrap();
+        let mut steps = plan.raw_query();
+        while let Some(step) = steps.next().unwrap() {
+            let step: String = step.get_unwrap(3);
+            assert!(!step.contains("SCAN") && !step.contains("TEMP B-TREE"), "{statement}: {step}");
+        }
+    }
+}
+
+#[test]
+fn c1_waking_a_healthy_actor_reads_a_handful_of_rows_and_writes_none() {
+    let mut w = with_backlog(30, NativeSql::in_memory().unwrap());
+    let (read, written) = (w.disk.native.rows_returned(), w.rows_written());
+    w.go_to(T + 5).reopen();
+    assert_eq!((w.wake_at(T + 5), w.alarm_time()), (vec![], Some(T + 1)));
+    assert_eq!(w.rows_written(), written);
+    assert!(w.disk.native.rows_returned() - read <= 15);
+}
+
+#[test]
+fn a_hundred_operations_that_run_unstored_write_one_row_and_read_none() {
+    let mut w = World::new();
+    w.audits = false;
+    let (calls, written) = (w.disk.calls.get(), w.rows_written());
+    w.commit(|mailbox| {
+        (0..100).try_for_each(|n| {
+            let entry = mailbox.admit(&op("a", n), Origin::Outside, None, 0);
+            assert!(mailbox.is_next(&entry)?);
+            mailbox.set_state(1, vec![n as u8]);
+            mailbox.complete(&entry, Vec::new())
+        })
+    });
+    assert_eq!(w.alarm_time(), None);
+    assert_eq!((w.rows_written() - written, w.disk.calls.get() - calls), (1, 2), "one transaction and one update");
+}
+
+#[test]
+fn a_cancel_writes_no_row_twice() {
+    let mut w = World::new();
+    w.send_all((0..10).map(|n| op("a", n)));
+    let written = w.rows_written();
+    w.effect(Effect::Cancel(name("a")));
+    assert_eq!(w.rows_written() - written, 11);
+}

@@ -1,0 +1,125 @@
+//! Series at a fixed rate.
+
+use super::world::*;
+
+#[test]
+fn a7_scenario_12_declaring_the_same_series_again_changes_nothing() {
+    let mut w = World::new();
+    for start in 0..10 {
+        w.go_to(T + start * 5_000).reopen();
+        let written = w.rows_written();
+        let once = Effect::SendIfAbsent(Letter { when: When::After(60_000), ..alarm("once", 2) });
+        w.try_apply([every(60_000, alarm("tick", 1)), once]).unwrap();
+        assert_eq!(w.rows_written() > written, start == 0);
+    }
+    assert_eq!((w.counts().pending, w.alarm_time()), (2, Some(T + 60_000)));
+    assert_eq!(w.wake_at(T + 60_000), [1, 2]);
+}
+
+#[test]
+fn a7_scenario_13_another_period_payload_or_kind_replaces_the_series_at_once() {
+    let other_kind = Letter { kind: "Other".into(), ..alarm("a", 1) };
+    for (period, letter, number) in
+        [(10_000, alarm("a", 2), 2), (10_000, alarm("a", 1), 1), (HOUR, alarm("a", 2), 2), (HOUR, other_kind, 1)]
+    {
+        let mut w = World::new();
+        w.effect(every(HOUR, alarm("a", 1)));
+        w.go_to(T + 60_000).effect(every(period, letter));
+        assert_eq!((w.counts().series, w.alarm_time()), (1, Some(T + 60_000 + period)));
+        assert_eq!(w.wake_at(T + 60_000 + period), [number]);
+    }
+}
+
+#[test]
+fn a7_scenario_14_missed_runs_collapse_into_one_and_the_rate_stays_fixed() {
+    let clock = |hours: u64, minutes: u64| T + (hours - 9) * HOUR + minutes * 60_000;
+    let mut w = World::new();
+    w.effect(every(HOUR, alarm("a", 1)));
+    let first = w.go_to(clock(10, 0)).start();
+    w.go_to(clock(10, 0) + 5_000).finish(&first);
+    let second = w.go_to(clock(14, 20)).start();
+    assert_eq!(second.record.scheduled, clock(11, 0));
+    assert!(second.is_alarm() && second.record.own && second.record.key != first.record.key);
+    assert_eq!(second.record.kind, "Kind");
+    w.finish(&second);
+    assert_eq!(w.alarm_time(), Some(clock(15, 0)));
+}
+
+#[test]
+fn a7_a_run_that_outlasts_its_period_is_followed_by_one_more() {
+    let mut w = World::new();
+    w.effect(every(100, alarm("a", 1)));
+    let slow = w.go_to(T + 100).start();
+    w.go_to(T + 450).finish(&slow);
+    assert_eq!((w.wake_at(T + 451), w.alarm_time()), (vec![1], Some(T + 500)));
+}
+
+#[test]
+fn a7_a_failed_run_goes_on_and_replaces_only_the_series_dead_letter() {
+    let mut w = World::new();
+    w.send(op("a", 9));
+    w.fail_next(permanent());
+    w.effect(every(100, alarm("a", 1)));
+    for run in 1..=3 {
+        assert_eq!(w.go_to(T + run * 100).next().unwrap().record.tally.attempts, 0);
+        w.fail_next(permanent());
+        assert_eq!(w.numbers(&[Lane::Dead]), [1, 9]);
+        assert_eq!(w.listed(&[Lane::Dead])[0].record.scheduled, T + run * 100);
+    }
+    w.send(op("a", 8));
+    w.fail_next(permanent());
+    assert_eq!((w.numbers(&[Lane::Dead]), w.alarm_time()), (vec![1, 9, 8], Some(T + 400)));
+}
+
+#[test]
+fn a7_a_series_replaced_while_it_runs_has_no_further_run() {
+    for back_again in [false, true] {
+        let mut w = World::new();
+        w.effect(every(100, alarm("a", 1)));
+        let running = w.go_to(T + 100).start();
+        w.effect(every(100, alarm("a", 1)));
+        assert_eq!(w.counts().series, 1);
+        w.effect(every(70, alarm("a", 2)));
+        if back_again {
+            w.effect(every(100, alarm("a", 1)));
+        }
+        w.finish(&running);
+        assert_eq!(w.numbers(&Lane::ALL), [if back_again { 1 } else { 2 }]);
+    }
+}
+
+#[test]
+fn a7_an_alarm_leaves_a_series_alone_and_cancel_ends_it() {
+    let mut w = World::new();
+    w.effect(every(100, alarm("a", 1)));
+    w.send(alarm("a", 2));
+    assert_eq!((w.wake_at(T + 1), w.wake_at(T + 100)), (vec![2], vec![1]));
+    w.effect(Effect::Cancel(name("a")));
+    assert_eq!((w.counts(), w.alarm_time()), (Counts::default(), None));
+}
+
+#[test]
+fn a7_running_a_series_now_does_not_use_its_run_up() {
+    let mut w = World::new();
+    w.effect(every(HOUR, alarm("a", 1)));
+    w.operate(Action::RunNow, Selection::All);
+    assert_eq!((w.wake_at(T + 1), w.alarm_time()), (vec![1], Some(T + HOUR)));
+}
+
+#[test]
+fn a7_a_redriven_run_happens_once_beside_its_series() {
+    let mut w = World::new();
+    w.effect(every(100, alarm("a", 1)));
+    w.go_to(T + 100).fail_next(permanent());
+    w.operate(Action::Redrive, Selection::All);
+    assert_eq!(w.numbers(&[Lane::OwnOperation]), [1]);
+    assert_eq!((w.wake_at(T + 101), w.counts().pending, w.alarm_time()), (vec![1], 1, Some(T + 200)));
+}
+
+#[test]
+fn a_period_of_zero_is_refused_and_a_huge_one_does_not_wrap() {
+    let mut w = World::new();
+    assert_refused(w.try_apply([every(0, alarm("a", 1))]), ErrorKind::Invalid, "at least 1 ms");
+    w.effect(every(u64::MAX, alarm("a", 1)));
+    assert_eq!(w.alarm_time(), Some(END_OF_TIME));
+}

@@ -1,0 +1,198 @@
+//! Cancel, purge, redrive and run-now, on few rows and on many.
+
+use super::world::*;
+
+fn sweep_to_the_end(w: &mut World) {
+    for _ in 0..5 {
+        w.commit(Mailbox::sweep_on);
+    }
+    assert!(!w.is_sweeping());
+}
+
+fn bury_all(w: &mut World, letters: impl IntoIterator<Item = Letter>) {
+    w.send_all(letters);
+    let now = w.now + 1;
+    w.go_to(now).commit(|mailbox| {
+        while let Some(mut entry) = mailbox.next_message(&[], Some(now))? {
+            mailbox.claim(&mut entry, &[])?;
+            mailbox.end_attempt(&mut entry, permanent(), &policy())?;
+            mailbox.conclude(&mut entry)?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn f3_cancel_removes_a_names_messages_and_voids_its_attempt_with_no_dead_letter() {
+    let mut w = World::new();
+    w.send_all([with_id("running", op("a", 1)), with_id("waiting", alarm("a", 2)), op("a:key", 3)]);
+    w.effect(Effect::Send(op("a", 4)));
+    w.fail_next(transient());
+    let other = w.start();
+    let running = w.go_to(T + 1_000).start();
+    assert_eq!(w.operate(Action::Cancel, Selection::Name(name("a"))), 3);
+    let notices = w.take_notices();
+    let settled = Notice::Settled { key: running.record.key, outcome: Outcome::Cancelled };
+    assert_eq!((&notices[..2], notices.len()), (&[Notice::Voided { seq: running.place.seq }, settled][..], 4));
+    assert_eq!([w.outcome("running"), w.outcome("waiting")], [Some(Outcome::Cancelled), Some(Outcome::Cancelled)]);
+    assert_eq!((w.numbers(&Lane::ALL), &w.claims()[0].place), (vec![3], &other.place));
+}
+
+#[test]
+fn c2_a_large_cancel_takes_effect_at_once_and_deletes_in_portions() {
+    let mut w = World::new();
+    w.send_all((0..619).map(|n| op("a", n)).chain([with_id("last", op("a", 619)), op("b", 1_000)]));
+    assert_eq!(w.operate(Action::Cancel, Selection::Name(name("a"))), 100);
+    w.reopen();
+    assert_eq!((w.outcome("last"), w.numbers(&Lane::ALL)), (Some(Outcome::Cancelled), vec![1_000]));
+    w.send_all([op("a", 1_001), alarm("a", 1_002)]);
+    assert_eq!((w.wake_at(T + 1), w.is_being_emptied()), (vec![1_000], false));
+    for left in [22, 2] {
+        assert_eq!(w.alarm_time(), Some(T + 1));
+        w.commit(Mailbox::sweep_on);
+        assert_eq!(w.counts().pending, left);
+    }
+    assert_eq!((w.wake_at(T + 1), w.wake_at(T + 2)), (vec![1_001], vec![1_002]));
+}
+
+#[test]
+fn c2_a_name_that_is_being_cancelled_starts_nothing_until_its_rows_are_gone() {
+    let mut w = World::new();
+    w.send_all((0..110).map(|n| at(T + HOUR, op("a", n))));
+    w.effect(Effect::Cancel(name("a")));
+    let letter = op("a", 200);
+    assert!(!w.commit(|mailbox| {
+        let entry = mailbox.admit(&letter, Origin::Outside, None, 0);
+        mailbox.is_next(&entry)
+    }));
+    w.send_all([letter, op("b", 201)]);
+    assert_eq!((w.wake_at(T), w.numbers(&Lane::ALL)), (vec![201], vec![200]));
+    sweep_to_the_end(&mut w);
+    assert_eq!(w.wake_at(T + HOUR), [200]);
+}
+
+#[test]
+fn c2_a_large_reset_delivers_nothing_until_its_rows_are_gone() {
+    let mut w = World::new();
+    w.try_apply((0..110).map(|n| Effect::Send(op(&format!("a:{n:03}"), n)))).unwrap();
+    w.send(op("a:109", 200));
+    w.effect(Effect::Reset);
+    w.started();
+    w.effect(Effect::Send(op("a:108", 201)));
+    assert_eq!((w.is_being_emptied(), w.wake_at(T + 1), w.numbers(&Lane::ALL)), (true, vec![], vec![200, 201]));
+    assert_eq!(w.upcoming(200).unwrap(), []);
+    sweep_to_the_end(&mut w);
+    assert_eq!(w.wake_at(T + 1), [200, 201]);
+}
+
+#[test]
+fn a1_an_alarm_is_replaced_however_many_cancelled_ones_are_not_deleted_yet() {
+    let mut w = World::new();
+    w.audits = false;
+    w.send_all((0..610).map(|n| alarm(&format!("a:{n}"), n)));
+    for round in 0..6 {
+        w.send(alarm("z", round));
+        w.operate(Action::Cancel, Selection::All);
+    }
+    w.send_all([alarm("z", 1_000), alarm("z", 1_001)]);
+    w.audits = true;
+    sweep_to_the_end(&mut w);
+    assert_eq!(w.numbers(&Lane::ALL), [1_001]);
+}
+
+#[test]
+fn c2_a_large_destroy_ends_with_no_table() {
+    let mut w = World::new();
+    w.try_apply((0..110).map(|n| Effect::Send(op("a", n)))).unwrap();
+    w.effect(Effect::Destroy);
+    assert_eq!((w.has_tables(), w.life().vacant, w.alarm_time()), (true, true, Some(T)));
+    w.commit(Mailbox::sweep_on);
+    assert_eq!((w.has_tables(), w.alarm_time()), (false, None));
+}
+
+#[test]
+fn cancelling_picked_messages_moves_their_queues_on() {
+    let mut w = World::new();
+    bury_all(&mut w, [op("dead", 0)]);
+    w.send_all([op("a", 1), op("a", 2), op("b", 3), op("b", 4), op("b", 5)]);
+    w.try_apply([send_to("B:b", op("c", 6)), send_to("B:b", op("c", 7))]).unwrap();
+    w.start();
+    let listed = w.listed(&Lane::ALL);
+    let picked = [0, 0, 2, 4, 5, 7].map(|index| listed[index].place.clone());
+    assert_eq!(w.operate(Action::Cancel, Selection::Places(picked.into())), 4);
+    assert_eq!((w.wake_at(T + 1), w.numbers(&Lane::ALL)), (vec![2, 4], vec![7, 0]));
+}
+
+#[test]
+fn cancelling_a_name_does_not_stall_a_receiver_that_is_spelled_the_same() {
+    let mut w = World::new();
+    w.try_apply([send_to("B:b", op("c", 1)), send_to("B:b", op("c", 2))]).unwrap();
+    w.send_all((0..110).map(|n| op("B:b", n)));
+    w.effect(Effect::Cancel(name("B:b")));
+    let front = w.listed(&[Lane::Outbox]).remove(0).place;
+    w.operate(Action::Cancel, Selection::Places(vec![front]));
+    sweep_to_the_end(&mut w);
+    assert!(w.go_to(T + 1).next_outgoing(&[]).unwrap().is_some());
+}
+
+#[test]
+fn a_redriven_message_goes_last_with_its_key_its_id_and_new_budgets() {
+    let mut w = World::new();
+    bury_all(&mut w, [with_id("x", alarm("a", 1)), op("b", 2)]);
+    let dead = w.listed(&[Lane::Dead]).remove(0);
+    let pending = w.send_all([op("a", 3), at(T + HOUR, alarm("a", 4))]);
+    assert_eq!(w.operate(Action::Redrive, Selection::Places(vec![dead.place, pending[0].place.clone()])), 1);
+    assert!(matches!(w.standing("x"), Ok(Some(Standing::Pending { attempts: 1, .. }))));
+    let record = w.listed(&[Lane::Operation]).remove(1).record;
+    let tally = record.tally;
+    assert_eq!((record.key, tally.attempts, tally.outcomes, tally.failures), (dead.record.key, 1, 1, 0));
+    assert_eq!((w.wake_at(T + 2), w.numbers(&Lane::ALL)), (vec![3, 1], vec![4, 2]));
+    assert!(matches!(w.outcome("x"), Some(Outcome::Completed(_))));
+}
+
+#[test]
+fn c2_a_large_redrive_keeps_the_order_and_does_not_chase_what_dies_again() {
+    let mut w = World::new();
+    bury_all(&mut w, (0..110).map(|n| op("a", n)));
+    assert_eq!(w.operate(Action::Redrive, Selection::All), 100);
+    assert_eq!(w.numbers(&[Lane::Dead]).len(), 10);
+    w.go_to(T + 2).fail_next(permanent());
+    sweep_to_the_end(&mut w);
+    assert_eq!((w.wake_at(T + 3), w.numbers(&Lane::ALL)), ((1..110).collect(), vec![0]));
+}
+
+#[test]
+fn c2_a_large_purge_holds_up_no_delivery_and_cannot_be_undone() {
+    let mut w = World::new();
+    bury_all(&mut w, (0..220).map(|n| with_id(&n.to_string(), op("a", n))));
+    w.send(op("a", 300));
+    assert_eq!(w.operate(Action::Purge, Selection::All), 100);
+    assert_eq!(w.operate(Action::Redrive, Selection::Name(name("a"))), 0);
+    assert_eq!(w.wake_at(T + 1), [300]);
+    sweep_to_the_end(&mut w);
+    assert_eq!(w.counts(), Counts::default());
+    assert!(matches!(w.outcome("219"), Some(Outcome::Failed(failure)) if failure.text == "hopeless"));
+}
+
+#[test]
+fn run_now_brings_forward_what_waits_for_its_time_or_for_a_retry() {
+    let mut w = World::new();
+    w.send_all([op("retry", 1), op("retry", 2), op("running", 3)]);
+    w.fail_next(transient());
+    w.start();
+    w.send_all([with_id("x", at(T + HOUR, alarm("later", 4))), at(T + 1, op("soon", 5)), at(T + 2, op("next", 6))]);
+    assert_eq!(w.operate(Action::RunNow, Selection::Name(name("retry"))), 1);
+    assert_eq!(w.operate(Action::RunNow, Selection::All), 2);
+    assert!(matches!(w.standing("x"), Ok(Some(Standing::Pending { next, .. })) if next == T + 1));
+    assert_eq!((w.wake_at(T), w.wake_at(T + 1)), (vec![], vec![1, 2, 5, 4, 6]));
+}
+
+#[test]
+fn c2_a_large_run_now_reaches_every_row_in_order_and_holds_up_no_delivery() {
+    let mut w = World::new();
+    w.send_all((0..110).map(|n| at(T + HOUR + u64::from(n), op("a", n))));
+    assert_eq!(w.operate(Action::RunNow, Selection::All), 100);
+    assert_eq!(w.wake_at(T + 1), Vec::from_iter(0..100));
+    sweep_to_the_end(&mut w);
+    assert_eq!(w.wake_at(T + 2), Vec::from_iter(100..110));
+}
