@@ -33,6 +33,11 @@ pub struct Activity {
 }
 
 impl Mailbox {
+    /// Whether nothing is pending or outgoing, and nothing is left to sweep.
+    pub fn is_at_rest(&self) -> bool {
+        self.header.count(&crate::Lane::ALL) == self.header.count(&[crate::Lane::Dead]) && !self.is_sweeping()
+    }
+
     pub fn has_free_slot(&self) -> bool {
         self.header.claims.len() < self.rules.concurrency
     }

@@ -1,0 +1,105 @@
+use heck::{ToShoutySnakeCase, ToSnakeCase};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::{
+    DeriveInput, Error, LitStr, Result, Token, Type,
+    ext::IdentExt,
+    meta::ParseNestedMeta,
+    parenthesized,
+    parse::{Parse, Parser},
+    spanned::Spanned,
+};
+
+pub fn expand(arguments: TokenStream, item: &DeriveInput) -> Result<TokenStream> {
+    if !item.generics.params.is_empty() {
+        let text = "an actor is one Durable Object class, so it cannot be generic: hold a `Box<dyn Trait>` instead";
+        return Err(Error::new_spanned(&item.generics, text));
+    }
+    let actor = &item.ident;
+    let class = actor.unraw().to_string();
+    let mut binding = LitStr::new(&class.to_shouty_snake_case(), actor.span());
+    let (mut messages, mut queries) = (Vec::new(), Vec::new());
+    syn::meta::parser(|meta| {
+        match meta.path.to_token_stream().to_string().as_str() {
+            "messages" => messages.extend(types(&meta)?),
+            "queries" => queries.extend(types(&meta)?),
+            "binding" => binding = meta.value()?.parse()?,
+            _ => return Err(meta.error("expected `messages(..)`, `queries(..)` or `binding = \"…\"`")),
+        }
+        Ok(())
+    })
+    .parse2(arguments)?;
+
+    let adopt = format_ident!("__adopt_{}", class.to_snake_case());
+    let visit_messages = messages.iter().map(|ty| quote_spanned!(ty.span()=> visitor.message::<#ty>();));
+    let visit_queries = queries.iter().map(|ty| quote_spanned!(ty.span()=> visitor.query::<#ty>();));
+    let distinct = [&messages, &queries].map(|types| distinct_kinds(types));
+    Ok(quote! {
+        #(impl ::worker_actor::Accepts<#messages> for #actor {})*
+        #(impl ::worker_actor::Answers<#queries> for #actor {})*
+        #(#distinct)*
+
+        impl ::worker_actor::ActorClass for #actor {
+            const CLASS: &'static str = #class;
+            const BINDING: &'static str = #binding;
+
+            fn visit(visitor: &mut impl ::worker_actor::__private::Visitor<Self>) {
+                #(#visit_messages)*
+                #(#visit_queries)*
+            }
+        }
+
+        #[cfg(target_arch = "wasm32")]
+        const _: () = {
+            use ::worker_actor::__private::{cloudflare, wasm_bindgen, wasm_bindgen::JsValue};
+
+            #[wasm_bindgen::prelude::wasm_bindgen(wasm_bindgen = wasm_bindgen, js_name = #class)]
+            pub struct __Exported;
+
+            #[wasm_bindgen::prelude::wasm_bindgen(wasm_bindgen = wasm_bindgen, js_class = #class)]
+            impl __Exported {
+                #[wasm_bindgen(constructor)]
+                pub fn construct(state: JsValue, env: JsValue) -> JsValue {
+                    cloudflare::construct(#class, state, env)
+                }
+
+                pub fn dispatch(slot: u32, event: u8, ticket: u32, bytes: ::std::vec::Vec<u8>, detail: JsValue) {
+                    cloudflare::dispatch::<#actor>(slot, event, ticket, bytes, detail);
+                }
+            }
+
+            #[wasm_bindgen::prelude::wasm_bindgen(wasm_bindgen = wasm_bindgen, start, private)]
+            fn #adopt() {
+                cloudflare::adopt(#class, __Exported.into());
+            }
+        };
+    })
+}
+
+fn types(meta: &ParseNestedMeta<'_>) -> Result<impl Iterator<Item = Type> + use<>> {
+    let list;
+    parenthesized!(list in meta.input);
+    Ok(list.parse_terminated(Type::parse, Token![,])?.into_iter())
+}
+
+/// Kinds are constants, so only the compiler can compare them.
+fn distinct_kinds(types: &[Type]) -> TokenStream {
+    let checks = types.iter().enumerate().skip(1).map(|(index, ty)| {
+        let earlier = &types[..index];
+        let text = format!(
+            "`{}` has the same kind as a type listed before it: give one of them `#[message(kind = \"…\")]`",
+            ty.to_token_stream().to_string().replace(' ', "")
+        );
+        quote_spanned! {ty.span()=>
+            const _: () = ::core::assert!(
+                !::worker_actor::__private::contains(
+                    &[#(<#earlier as ::worker_actor::Message>::KIND),*],
+                    <#ty as ::worker_actor::Message>::KIND,
+                ),
+                "{}",
+                #text
+            );
+        }
+    });
+    quote!(#(#checks)*)
+}

@@ -1,0 +1,214 @@
+//! Inspecting and steering an actor, through [`Client::admin`](crate::Client::admin).
+
+mod report;
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use worker_mailbox::{Action, Error, Place, Selection, codec, millis};
+
+pub use self::report::{Condition, Counts, Health, Item, Overview, Page};
+use crate::{
+    ClientError, Name,
+    client::{Line, unexpected},
+    wire::{Call, Command, Reply, Report, Shelf},
+};
+
+/// The most occurrences that one call may pick.
+const MAX_PICKED: usize = 1_000;
+
+/// An operator's way to one actor.
+///
+/// Inspecting creates nothing, writes nothing but an alarm repair, and costs the same however many messages are
+/// stored. It works on an actor that cannot start or whose state cannot be read.
+///
+/// # Errors
+/// Every call fails with a [`ClientError`] if the actor cannot be reached or its storage fails.
+#[derive(Clone)]
+pub struct Admin(pub(crate) Line);
+
+/// Points at one stored message, for as long as it stays where it is. It also marks a place in a listing.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Occurrence(String);
+
+impl Occurrence {
+    /// Its text, which [`From<String>`] reads back.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    fn at(place: &Place) -> Self {
+        Self(hex::encode(codec::pack(place)))
+    }
+
+    fn place(&self) -> Result<Place, Error> {
+        let place = hex::decode(self.0.trim()).ok().and_then(|bytes| codec::decode("occurrence", &bytes).ok());
+        place.ok_or_else(|| Error::invalid("that is no occurrence or cursor; take one from a listing"))
+    }
+}
+
+impl From<String> for Occurrence {
+    fn from(text: String) -> Self {
+        Self(text)
+    }
+}
+
+/// Which messages to act on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// All that the action applies to.
+    All,
+    /// Those under one name.
+    Name(Name),
+    /// Up to 1,000 from a listing.
+    Occurrences(Vec<Occurrence>),
+}
+
+impl From<Name> for Target {
+    fn from(name: Name) -> Self {
+        Self::Name(name)
+    }
+}
+
+impl From<Occurrence> for Target {
+    fn from(occurrence: Occurrence) -> Self {
+        Self::Occurrences(vec![occurrence])
+    }
+}
+
+/// What an action did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Changed {
+    /// How many messages were changed in the call itself.
+    pub count: u64,
+    /// Whether the actor works through more in the background. It needs no further call.
+    pub more: bool,
+}
+
+impl Admin {
+    /// Whether the actor works, and if not, why.
+    pub async fn health(&self) -> Result<Health, ClientError> {
+        Ok(Health::of(&*self.report(false).await?))
+    }
+
+    /// Its health, state, counts, next wake, restarts and next messages.
+    pub async fn overview(&self) -> Result<Overview, ClientError> {
+        Ok(Overview::of(*self.report(true).await?))
+    }
+
+    /// A page of up to `limit` (at most 1,000) waiting and running messages: alarms, series, then operations, by name.
+    ///
+    /// For the next page, pass the last one's [`next`](Page::next) as `after`.
+    pub async fn pending(&self, after: Option<&Occurrence>, limit: u32) -> Result<Page, ClientError> {
+        self.list(Shelf::Pending, after, limit).await
+    }
+
+    /// A page of the series, each as its next run.
+    pub async fn series(&self, after: Option<&Occurrence>, limit: u32) -> Result<Page, ClientError> {
+        self.list(Shelf::Series, after, limit).await
+    }
+
+    /// A page of the messages that other actors have yet to accept.
+    pub async fn outbox(&self, after: Option<&Occurrence>, limit: u32) -> Result<Page, ClientError> {
+        self.list(Shelf::Outbox, after, limit).await
+    }
+
+    /// A page of the dead letters.
+    pub async fn dead(&self, after: Option<&Occurrence>, limit: u32) -> Result<Page, ClientError> {
+        self.list(Shelf::Dead, after, limit).await
+    }
+
+    /// Queues dead letters again, with their idempotency keys and new budgets of attempts.
+    ///
+    /// An alarm or a series' run comes back as a single operation, so that it replaces nothing newer.
+    pub async fn redrive(&self, target: impl Into<Target>) -> Result<Changed, ClientError> {
+        self.act(Action::Redrive, target.into()).await
+    }
+
+    /// Deletes dead letters.
+    pub async fn purge(&self, target: impl Into<Target>) -> Result<Changed, ClientError> {
+        self.act(Action::Purge, target.into()).await
+    }
+
+    /// Forgets the ids and results of messages that ended at least `age` ago. Those ids can then be used again.
+    pub async fn purge_results(&self, age: Duration) -> Result<(), ClientError> {
+        self.steer(Command::PurgeResults { age: millis(age) }).await.map(drop)
+    }
+
+    /// Cancels pending messages and series. One in the outbox is cancelled only if it is picked as an occurrence.
+    pub async fn cancel(&self, target: impl Into<Target>) -> Result<Changed, ClientError> {
+        self.act(Action::Cancel, target.into()).await
+    }
+
+    /// Makes messages that wait for their time or for a retry due now. A series keeps its regular runs.
+    pub async fn run_now(&self, target: impl Into<Target>) -> Result<Changed, ClientError> {
+        self.act(Action::RunNow, target.into()).await
+    }
+
+    /// Stops deliveries until [`resume`](Self::resume). Running attempts finish, and the outbox still drains.
+    pub async fn suspend(&self) -> Result<(), ClientError> {
+        self.steer(Command::Suspend).await.map(drop)
+    }
+
+    /// Ends a suspension, and takes the restart that was refused, if one was.
+    pub async fn resume(&self) -> Result<(), ClientError> {
+        self.steer(Command::Resume).await.map(drop)
+    }
+
+    /// Restarts the actor at once, also out of a backoff. It does not count towards `max_restarts`.
+    pub async fn restart(&self) -> Result<(), ClientError> {
+        self.steer(Command::Restart).await.map(drop)
+    }
+
+    /// Resets the actor at once. A state that cannot be read is replaced by the default.
+    pub async fn reset(&self) -> Result<(), ClientError> {
+        self.steer(Command::Reset).await.map(drop)
+    }
+
+    /// Destroys the actor, as [`Ctx::destroy`](crate::Ctx::destroy) does.
+    pub async fn destroy(&self) -> Result<(), ClientError> {
+        self.steer(Command::Destroy).await.map(drop)
+    }
+
+    async fn report(&self, details: bool) -> Result<Box<Report>, ClientError> {
+        if let Reply::Report(report) = self.0.call(Call::Inspect { details }).await? {
+            Ok(report)
+        } else {
+            Err(unexpected())
+        }
+    }
+
+    async fn list(&self, shelf: Shelf, after: Option<&Occurrence>, limit: u32) -> Result<Page, ClientError> {
+        match self.0.call(Call::List { shelf, after: after.map(Occurrence::place).transpose()?, limit }).await? {
+            Reply::Page { items, next } => {
+                Ok(Page { items: items.into_iter().map(Item::of).collect(), next: next.as_ref().map(Occurrence::at) })
+            }
+            _ => Err(unexpected()),
+        }
+    }
+
+    async fn act(&self, action: Action, target: Target) -> Result<Changed, ClientError> {
+        let selection = match target {
+            Target::All => Selection::All,
+            Target::Name(name) => name.0.check().map(|()| Selection::Name(name.0))?,
+            Target::Occurrences(picked) if picked.len() > MAX_PICKED => {
+                let text = format!("{} occurrences were picked; the limit is {MAX_PICKED}", picked.len());
+                return Err(ClientError::new(crate::ErrorKind::TooLarge, text));
+            }
+            Target::Occurrences(picked) => {
+                Selection::Places(picked.iter().map(Occurrence::place).collect::<Result<_, _>>()?)
+            }
+        };
+        self.steer(Command::Act(action, selection)).await
+    }
+
+    async fn steer(&self, command: Command) -> Result<Changed, ClientError> {
+        match self.0.call(Call::Steer(command)).await? {
+            Reply::Steered { count, more } => Ok(Changed { count, more }),
+            _ => Err(unexpected()),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! What an inspection shows.
+
+use serde::Serialize;
+use worker_mailbox::{Lane, Listed, Recurrence};
+
+use super::Occurrence;
+use crate::{Failure, Name, Payload, Timestamp, addr::Address, delivery::key_text, wire::Report};
+
+/// Whether an actor works.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Health {
+    /// The most pressing thing to say about it.
+    pub condition: Condition,
+    /// Why it cannot start, or cannot read its state.
+    pub error: Option<String>,
+    /// When its suspension ends, or when it next tries to start.
+    pub until: Option<Timestamp>,
+    /// How many messages wait for code that can read them. Others may wait behind them, under the same names.
+    pub unreadable: u64,
+}
+
+/// The short form of [`Health`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Condition {
+    /// It was never created, or was destroyed.
+    Absent,
+    /// It delivers its messages.
+    Healthy,
+    /// It waits out a restart backoff, or `started` has yet to commit.
+    Starting,
+    /// It accepts messages but delivers none.
+    Suspended,
+    /// `new`, `started` or a migration fails, and is being retried.
+    FailingToStart,
+    /// Its state or some of its messages wait for code that can read them.
+    AwaitingDeploy,
+}
+
+/// An actor at a glance.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Overview {
+    /// Whether it works.
+    pub health: Health,
+    /// Its state as stored, or `None` while that is the default.
+    pub state: Option<Payload>,
+    /// The version that the state was stored with.
+    pub state_version: Option<u32>,
+    /// How much it stores.
+    pub counts: Counts,
+    /// When it next has to wake.
+    pub next_wake: Option<Timestamp>,
+    /// The times of the restarts in the window of `max_restarts`.
+    pub restarts: Vec<Timestamp>,
+    /// What runs, then the first message of each name by time: up to 50, without payloads.
+    pub upcoming: Vec<Item>,
+}
+
+/// How much an actor stores. After a large cancel or purge, the numbers fall as the rows are deleted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Messages that wait or run, each series' next run included.
+    pub pending: u64,
+    /// Those of them that run.
+    pub running: u64,
+    /// Series.
+    pub series: u64,
+    /// Messages in the outbox.
+    pub outgoing: u64,
+    /// Dead letters.
+    pub dead: u64,
+    /// The bytes of all their payloads.
+    pub bytes: u64,
+}
+
+/// Part of a listing.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Page {
+    /// There may be fewer than were asked for even if more follow.
+    pub items: Vec<Item>,
+    /// Where the next page begins, unless this is the last.
+    pub next: Option<Occurrence>,
+}
+
+/// A stored message.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Item {
+    /// What picks it in a [`Target`](super::Target).
+    pub occurrence: Occurrence,
+    /// Its type's stored tag.
+    pub kind: String,
+    /// The name that it queues under.
+    #[serde(flatten)]
+    pub name: Name,
+    /// The id that it was sent with.
+    pub id: Option<String>,
+    /// The key that its handler sees.
+    pub idempotency_key: String,
+    /// Whether it is a pending alarm.
+    pub alarm: bool,
+    /// The schedule of its series, in words.
+    pub schedule: Option<String>,
+    /// The receiver of an outgoing message, as `BINDING/name`.
+    pub to: Option<String>,
+    /// The time that it was sent for.
+    pub scheduled_time: Timestamp,
+    /// The earliest time of its next attempt, unless it is a dead letter.
+    pub next_time: Option<Timestamp>,
+    /// When its running attempt started.
+    pub running_since: Option<Timestamp>,
+    /// How many of its attempts have ended.
+    pub attempts: u32,
+    /// How the last failed attempt ended.
+    pub last_error: Option<Failure>,
+    /// Whether it waits for code that can read it.
+    pub unreadable: bool,
+    /// Whether it is a dead letter that can be redriven. What an actor sent itself before a reset cannot.
+    pub redrivable: bool,
+    /// The message itself.
+    pub payload: Option<Payload>,
+}
+
+impl Health {
+    pub(super) fn of(report: &Report) -> Self {
+        let (life, unreadable) = (&report.life, report.counts.unreadable);
+        let next_start = Some(life.start_at).filter(|time| *time > 0);
+        let (condition, until) = match &life.suspension {
+            _ if life.vacant => (Condition::Absent, None),
+            _ if report.state_error.is_some() => (Condition::AwaitingDeploy, None),
+            Some(suspension) => (Condition::Suspended, suspension.until),
+            None if life.failed_starts > 0 => (Condition::FailingToStart, next_start),
+            None if life.reason.is_some() => (Condition::Starting, next_start),
+            None if unreadable > 0 => (Condition::AwaitingDeploy, None),
+            None => (Condition::Healthy, None),
+        };
+        let error = report.state_error.clone().or_else(|| life.start_error.clone());
+        Self { condition, error, until: until.map(Timestamp), unreadable }
+    }
+}
+
+impl Overview {
+    pub(super) fn of(report: Report) -> Self {
+        let worker_mailbox::Counts { pending, running, series, outgoing, dead, bytes, .. } = report.counts;
+        Self {
+            health: Health::of(&report),
+            state_version: report.state.as_ref().map(|(version, _)| *version),
+            state: report.state.map(|(_, bytes)| Payload(bytes.into_vec())),
+            counts: Counts { pending, running, series, outgoing, dead, bytes },
+            next_wake: report.next_wake.map(Timestamp),
+            restarts: report.restarts.into_iter().map(Timestamp).collect(),
+            upcoming: report.upcoming.into_iter().map(Item::of).collect(),
+        }
+    }
+}
+
+impl Item {
+    pub(super) fn of(listed: Listed) -> Self {
+        let Listed { place, record, started, unreadable, redrivable, payload } = listed;
+        let receiver = || format!("{}/{}", place.name.name, Address::from_route(&place.name.key).text());
+        Self {
+            occurrence: Occurrence::at(&place),
+            kind: record.kind,
+            id: record.id.map(|id| id.text),
+            idempotency_key: key_text(record.key),
+            alarm: Lane::ALARMS.contains(&place.lane),
+            schedule: record.series.map(|series| match series {
+                Recurrence::Every(period) => format!("every {:?}", std::time::Duration::from_millis(period)),
+                Recurrence::Cron { expression, zone } => format!("{expression} in {zone}"),
+            }),
+            to: record.onward.is_some().then(receiver),
+            scheduled_time: Timestamp(record.scheduled),
+            next_time: (place.lane != Lane::Dead).then_some(Timestamp(record.not_before)),
+            running_since: started.map(Timestamp),
+            attempts: record.tally.attempts,
+            last_error: record.failure.map(Failure::new),
+            unreadable,
+            redrivable,
+            payload: (!payload.is_empty()).then_some(Payload(payload)),
+            name: Name(record.onward.map_or(place.name, |onward| onward.name)),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Sends that are still being put together.
+
+use std::{marker::PhantomData, time::Duration};
+
+use futures::future::LocalBoxFuture;
+use serde::de::DeserializeOwned;
+use worker_mailbox::{self as mailbox, Letter, Millis, Outcome, When, codec, millis};
+
+use super::{Line, unexpected};
+use crate::{
+    Accepts, ClientError, ErrorKind, Failure, Message, Timestamp,
+    message::letter,
+    wire::{Call, Reply},
+};
+
+const DEFAULT_DEADLINE: Millis = 30_000;
+
+/// The messages of a call cannot be lost any more.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Accepted {
+    repeats: usize,
+}
+
+impl Accepted {
+    /// How many of them had been accepted before under their id, and so run nothing.
+    pub fn repeats(&self) -> usize {
+        self.repeats
+    }
+}
+
+/// A send that happens when it is awaited.
+#[must_use = "nothing is sent until this is awaited"]
+pub struct Sending {
+    line: Line,
+    letter: mailbox::Result<Letter>,
+}
+
+impl Sending {
+    pub(super) fn new(line: &Line, letter: mailbox::Result<Letter>) -> Self {
+        Self { line: line.clone(), letter }
+    }
+
+    /// Makes the send safe to repeat: the same id with an equal message runs nothing, and with another is an error.
+    ///
+    /// It also gives the message a [`status`](crate::Client::status). Ids are exact, and kept for the `retention`.
+    pub fn id(self, id: impl Into<String>) -> Self {
+        Self { letter: with_id(self.letter, id.into()), ..self }
+    }
+}
+
+impl IntoFuture for Sending {
+    type Output = Result<Accepted, ClientError>;
+    type IntoFuture = LocalBoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(async move { send(&self.line, vec![self.letter?]).await })
+    }
+}
+
+/// A send that happens when it is awaited, and then waits for a reply of type `R`.
+#[must_use = "nothing is sent until this is awaited"]
+pub struct Asking<R> {
+    sending: Sending,
+    deadline: Millis,
+    reply: PhantomData<fn() -> R>,
+}
+
+impl<R> Asking<R> {
+    pub(super) fn new(sending: Sending) -> Self {
+        Self { sending, deadline: DEFAULT_DEADLINE, reply: PhantomData }
+    }
+
+    /// As [`Sending::id`]. A repeat gets the first one's reply.
+    pub fn id(self, id: impl Into<String>) -> Self {
+        Self { sending: self.sending.id(id), ..self }
+    }
+
+    /// How long to wait before failing with [`Deadline`](ErrorKind::Deadline). The message then still runs.
+    pub fn deadline(self, deadline: Duration) -> Self {
+        Self { deadline: millis(deadline), ..self }
+    }
+}
+
+impl<R: DeserializeOwned + 'static> IntoFuture for Asking<R> {
+    type Output = Result<R, ClientError>;
+    type IntoFuture = LocalBoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let Sending { line, letter } = self.sending;
+        Box::pin(async move { Ok(codec::decode("reply", &ask(&line, letter?, self.deadline).await?)?) })
+    }
+}
+
+/// An item of [`send_all`](crate::Client::send_all): any message that `A` accepts, perhaps with an id or a time.
+#[must_use]
+pub struct Envelope<A> {
+    pub(super) letter: mailbox::Result<Letter>,
+    actor: PhantomData<fn() -> A>,
+}
+
+impl<A> Envelope<A> {
+    /// A message to start at once.
+    pub fn new<M: Message>(message: M) -> Self
+    where
+        A: Accepts<M>,
+    {
+        Self { letter: letter(&message, When::Now), actor: PhantomData }
+    }
+
+    /// As [`Sending::id`]. A call is retried only if all its items have one.
+    pub fn id(self, id: impl Into<String>) -> Self {
+        Self { letter: with_id(self.letter, id.into()), ..self }
+    }
+
+    /// Starts it at `time` or later.
+    pub fn at(self, time: Timestamp) -> Self {
+        self.when(When::At(time.0))
+    }
+
+    /// Starts it `delay` after it is accepted.
+    pub fn after(self, delay: Duration) -> Self {
+        self.when(When::After(millis(delay)))
+    }
+
+    fn when(self, when: When) -> Self {
+        Self { letter: self.letter.map(|letter| Letter { when, ..letter }), ..self }
+    }
+}
+
+impl<A: Accepts<M>, M: Message> From<M> for Envelope<A> {
+    fn from(message: M) -> Self {
+        Self::new(message)
+    }
+}
+
+fn with_id(letter: mailbox::Result<Letter>, id: String) -> mailbox::Result<Letter> {
+    letter.map(|letter| Letter { id: Some(id), ..letter })
+}
+
+pub(crate) async fn send(line: &Line, letters: Vec<Letter>) -> Result<Accepted, ClientError> {
+    match line.call(Call::Send { letters, wait: None, again: false }).await? {
+        Reply::Accepted { repeats } => Ok(Accepted { repeats }),
+        _ => Err(unexpected()),
+    }
+}
+
+pub(crate) async fn ask(line: &Line, letter: Letter, deadline: Millis) -> Result<Vec<u8>, ClientError> {
+    let Reply::Ended(outcome) =
+        line.call(Call::Send { letters: vec![letter], wait: Some(deadline), again: false }).await?
+    else {
+        return Err(unexpected());
+    };
+    match outcome {
+        Outcome::Completed(reply) => Ok(reply),
+        Outcome::Failed(failure) => Err(ClientError::given_up(Failure::new(failure))),
+        Outcome::Replaced => Err(ClientError::new(ErrorKind::Replaced, "a later alarm replaced the message")),
+        Outcome::Cancelled => Err(ClientError::new(ErrorKind::Cancelled, "the message was cancelled")),
+    }
+}

@@ -1,0 +1,58 @@
+use serde::Serialize;
+use worker_mailbox::{self as mailbox, Outcome, Standing};
+
+use crate::{ClientError, Failure, Timestamp};
+
+/// Where a message that was sent with an id stands. `R` is its reply.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "status", content = "detail", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status<R> {
+    /// No message has this id, or its result has expired.
+    NotFound,
+    /// It waits or runs.
+    Pending(Pending),
+    /// Its handler committed, with this reply.
+    Completed(R),
+    /// It was given up.
+    Failed(Failure),
+    /// A later alarm of its name took its place.
+    Replaced,
+    /// It was cancelled.
+    Cancelled,
+}
+
+/// A message that has not ended yet.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Pending {
+    /// How many attempts have started.
+    pub attempts: u32,
+    /// Whether one is running.
+    pub running: bool,
+    /// The earliest time of its next attempt.
+    pub next_time: Timestamp,
+    /// How the last failed attempt ended.
+    pub last_error: Option<Failure>,
+}
+
+impl<R> Status<R> {
+    pub(crate) fn read(
+        standing: Option<Standing>,
+        read_reply: impl FnOnce(Vec<u8>) -> mailbox::Result<R>,
+    ) -> Result<Self, ClientError> {
+        Ok(match standing {
+            None => Self::NotFound,
+            Some(Standing::Pending { attempts, running, next, failure, .. }) => Self::Pending(Pending {
+                attempts,
+                running,
+                next_time: Timestamp(next),
+                last_error: failure.map(Failure::new),
+            }),
+            Some(Standing::Ended(Outcome::Completed(reply))) => Self::Completed(read_reply(reply)?),
+            Some(Standing::Ended(Outcome::Failed(failure))) => Self::Failed(Failure::new(failure)),
+            Some(Standing::Ended(Outcome::Replaced)) => Self::Replaced,
+            Some(Standing::Ended(Outcome::Cancelled)) => Self::Cancelled,
+        })
+    }
+}

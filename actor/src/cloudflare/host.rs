@@ -1,0 +1,136 @@
+use std::{
+    rc::Rc,
+    sync::Arc,
+    task::{Wake, Waker},
+};
+
+use futures::future::LocalBoxFuture;
+use wasm_bindgen::JsValue;
+use worker::{Env, js_sys::Date, wasm_bindgen_futures::JsFuture, web_sys};
+use worker_mailbox::{Error, ErrorKind, Millis, Result, Sql};
+
+use super::{
+    shell::{self, Attachment, Shell},
+    storage::Storage,
+};
+use crate::{
+    addr::Address,
+    host::{Answer, Host, Link, Suspect, Ticket},
+    socket::{Frame, Peer},
+};
+
+pub(super) struct Cloudflare {
+    pub slot: u32,
+    pub shell: Shell,
+    pub storage: Rc<Storage>,
+    pub env: Env,
+}
+
+struct SlotWaker(u32);
+
+impl Wake for SlotWaker {
+    fn wake(self: Arc<Self>) {
+        shell::poll_soon(self.0);
+    }
+}
+
+impl Host for Cloudflare {
+    fn now(&self) -> Millis {
+        Date::now() as Millis
+    }
+
+    fn sql(&self) -> Rc<dyn Sql> {
+        self.storage.clone()
+    }
+
+    fn set_alarm(&self, time: Option<Millis>) -> Result<()> {
+        self.shell.set_alarm(time.map(|time| time as f64)).map_or(Ok(()), |error| Err(Error::storage(error)))
+    }
+
+    fn alarm(&self) -> LocalBoxFuture<'static, Option<Millis>> {
+        let reading = JsFuture::from(self.shell.get_alarm());
+        Box::pin(async move { reading.await.ok()?.as_f64().map(|time| time as Millis) })
+    }
+
+    fn sync(&self) -> LocalBoxFuture<'static, ()> {
+        let durable = JsFuture::from(self.shell.sync());
+        Box::pin(async move {
+            if durable.await.is_err() {
+                // The runtime resets an object whose writes are lost, and nothing may run on them until it has.
+                std::future::pending::<()>().await;
+            }
+        })
+    }
+
+    fn release_storage(&self) {
+        self.shell.release_storage();
+    }
+
+    fn set_timer(&self, time: Option<Millis>) {
+        self.shell.set_timer(time.map(|time| time as f64));
+    }
+
+    fn waker(&self) -> Waker {
+        Arc::new(SlotWaker(self.slot)).into()
+    }
+
+    fn blame(&self, suspect: Suspect) {
+        match suspect {
+            Suspect::Nobody => shell::blame(0, 0.0, 0),
+            Suspect::Start => shell::blame(1, 0.0, 0),
+            Suspect::Query => shell::blame(2, 0.0, 0),
+            Suspect::Attempt { seq } => shell::blame(3, seq as f64, 0),
+            Suspect::Unstored { index, keys_used } => shell::blame(4, keys_used as f64, index),
+        }
+    }
+
+    fn answer(&self, ticket: Ticket, answer: Answer) {
+        match answer {
+            Answer::Bytes(bytes) => self.shell.answer_bytes(ticket, &bytes),
+            Answer::Done => self.shell.answer(ticket, JsValue::UNDEFINED),
+            Answer::Response(response) => self.shell.answer(ticket, web_sys::Response::from(response).into()),
+            Answer::Failed(error) => {
+                let kind = if error.kind == ErrorKind::HandlerFailed { "handler_failed" } else { "unavailable" };
+                self.shell.refuse(ticket, kind, &error.text);
+            }
+        }
+    }
+
+    fn link(&self, binding: &str, address: &Address) -> Result<Rc<dyn Link>> {
+        super::link(&self.env, None, binding, address)
+    }
+
+    fn transmit(&self, frame: &Frame) {
+        match frame {
+            Frame::Accept { to } => self.shell.accept(to),
+            Frame::Send { to, text } => self.shell.send(Some(to), text),
+            Frame::Attach { to, data } => self.shell.attach(to, data),
+            Frame::Close { to, code, reason } => self.shell.close(to, *code, reason),
+            Frame::Broadcast(text) => self.shell.send(None, text),
+            Frame::CloseAll => self.shell.close_all(),
+        }
+    }
+
+    fn peer(&self, id: &str) -> Option<Peer> {
+        self.shell.attachment(id).map(|attachment| Peer { id: id.into(), ..peer(&attachment) })
+    }
+
+    fn log(&self, line: &str) {
+        web_sys::console::error_1(&line.into());
+    }
+}
+
+/// The reverse of [`Host::blame`].
+pub(super) fn suspect(who: u8, number: u64, index: u32) -> Suspect {
+    match who {
+        1 => Suspect::Start,
+        2 => Suspect::Query,
+        3 => Suspect::Attempt { seq: number },
+        4 => Suspect::Unstored { index, keys_used: number },
+        _ => Suspect::Nobody,
+    }
+}
+
+pub(super) fn peer(attachment: &Attachment) -> Peer {
+    Peer { id: attachment.id().unwrap_or_default(), data: attachment.data() }
+}

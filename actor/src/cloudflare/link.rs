@@ -1,0 +1,125 @@
+//! Calls to an object, over RPC.
+
+use std::{rc::Rc, time::Duration};
+
+use futures::future::LocalBoxFuture;
+use wasm_bindgen::prelude::*;
+use worker::{
+    Delay, Env, Request, Response,
+    js_sys::{Array, Date, Promise, Uint8Array},
+    wasm_bindgen_futures::JsFuture,
+    web_sys,
+};
+use worker_mailbox::{Error, ErrorKind, Millis, Result};
+
+use crate::{
+    addr::{Address, Identity},
+    host::Link,
+};
+
+#[wasm_bindgen(module = "/src/cloudflare/link.js")]
+extern "C" {
+    type JsLink;
+
+    #[wasm_bindgen(js_name = openLink)]
+    fn open_link(
+        env: &Env,
+        binding: &str,
+        jurisdiction: Option<&str>,
+        text: &str,
+        is_name: bool,
+        hint: Option<&str>,
+    ) -> JsValue;
+
+    #[wasm_bindgen(js_name = uniqueId)]
+    fn new_unique_id(env: &Env, binding: &str, jurisdiction: Option<&str>) -> JsValue;
+
+    #[wasm_bindgen(method)]
+    fn call(this: &JsLink, bytes: &[u8]) -> Promise;
+
+    #[wasm_bindgen(method)]
+    fn fetch(this: &JsLink, request: &web_sys::Request) -> Promise;
+}
+
+struct Rpc {
+    link: JsLink,
+    names: Names,
+}
+
+/// For the advice in errors.
+#[derive(Clone)]
+struct Names {
+    class: Option<&'static str>,
+    binding: Rc<str>,
+}
+
+pub(crate) fn link(env: &Env, class: Option<&'static str>, binding: &str, address: &Address) -> Result<Rc<dyn Link>> {
+    let is_name = matches!(address.identity, Identity::Name(_));
+    let (jurisdiction, hint) = (address.jurisdiction.as_deref(), address.location_hint.as_deref());
+    let names = Names { class, binding: binding.into() };
+    let link = names.check(open_link(env, binding, jurisdiction, address.text(), is_name, hint))?.unchecked_into();
+    Ok(Rc::new(Rpc { link, names }))
+}
+
+pub(crate) fn unique_id(env: &Env, class: &'static str, binding: &str, jurisdiction: Option<&str>) -> Result<String> {
+    let names = Names { class: Some(class), binding: binding.into() };
+    Ok(names.check(new_unique_id(env, binding, jurisdiction))?.as_string().unwrap_or_default())
+}
+
+impl Link for Rpc {
+    fn call(&self, bytes: &[u8]) -> LocalBoxFuture<'static, Result<Vec<u8>>> {
+        let answer = self.names.clone().settle(self.link.call(bytes));
+        Box::pin(async move { Ok(answer.await?.dyn_ref().map(Uint8Array::to_vec).unwrap_or_default()) })
+    }
+
+    fn fetch(&self, request: Request) -> LocalBoxFuture<'static, Result<Response>> {
+        let answer = self.names.clone().settle(self.link.fetch(request.inner()));
+        Box::pin(async move {
+            let mut response = Response::from(answer.await?.unchecked_into::<web_sys::Response>());
+            let kind = match response.headers().get("worker-actor-error").ok().flatten().as_deref() {
+                None => return Ok(response),
+                Some("handler_failed") => ErrorKind::HandlerFailed,
+                Some(_) => ErrorKind::Unavailable,
+            };
+            Err(Error::new(kind, response.text().await.unwrap_or_default()))
+        })
+    }
+
+    fn now(&self) -> Millis {
+        Date::now() as Millis
+    }
+
+    fn sleep(&self, delay: Millis) -> LocalBoxFuture<'static, ()> {
+        Box::pin(Delay::from(Duration::from_millis(delay)))
+    }
+}
+
+impl Names {
+    async fn settle(self, promise: Promise) -> Result<JsValue> {
+        self.check(JsFuture::from(promise).await.unwrap_or_default())
+    }
+
+    /// link.js never throws. It returns an array for a failure.
+    fn check(&self, value: JsValue) -> Result<JsValue> {
+        let Some(failure) = value.dyn_ref::<Array>() else { return Ok(value) };
+        let text = failure.get(1).as_string().unwrap_or_default();
+        Err(match failure.get(0).as_f64().unwrap_or_default() as u8 {
+            0 => {
+                Error::new(ErrorKind::OutcomeUnknown, format!("the call broke off, and its outcome is unknown: {text}"))
+            }
+            1 => Error::new(ErrorKind::Unavailable, format!("the actor is overloaded: {text}")),
+            2 => misconfigured(&format!("{} leads to no actor ({text})", self.binding), self.class, &self.binding),
+            _ => Error::invalid(format!("the actor's address is not valid: {text}")),
+        })
+    }
+}
+
+pub(super) fn misconfigured(problem: &str, class: Option<&str>, binding: &str) -> Error {
+    let class = class.unwrap_or("<the actor's struct>");
+    let text = format!(
+        "{problem}. wrangler.toml needs:\n\n\
+         [[durable_objects.bindings]]\nname = \"{binding}\"\nclass_name = \"{class}\"\n\n\
+         [[migrations]]\ntag = \"add-{class}\"\nnew_sqlite_classes = [\"{class}\"]"
+    );
+    Error::new(ErrorKind::Misconfigured, text)
+}

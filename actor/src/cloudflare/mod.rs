@@ -1,0 +1,130 @@
+//! The host on Cloudflare. All that is JavaScript stays in here.
+//!
+//! The class that `#[actor]` exports only constructs an object of object.js, and takes its events through
+//! [`dispatch`]. The supervisors live in this instance's memory, which a panic discards, so each boots on demand.
+
+mod host;
+mod link;
+mod shell;
+mod storage;
+
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Once};
+
+use wasm_bindgen::{JsCast, JsValue};
+use worker::{
+    Env,
+    js_sys::{Array, Uint8Array},
+    web_sys,
+};
+
+pub(crate) use self::link::{link, unique_id};
+use self::{host::Cloudflare, storage::Storage};
+use crate::{
+    Actor, Closing, HandlerResult, PlatformAlarm, Timestamp,
+    addr::{Address, Identity},
+    class::{Class, Erased},
+    host::{Boot, Crash, Event, Visit},
+    supervisor::Object,
+};
+
+thread_local! {
+    static OBJECTS: RefCell<BTreeMap<u32, Rc<RefCell<Object>>>> = RefCell::default();
+}
+
+type Build = fn(&Env) -> HandlerResult<Erased>;
+
+/// Runs for each class when an instance starts.
+#[doc(hidden)]
+pub fn adopt(class: &str, sample: JsValue) {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let earlier_hook = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |info| {
+            let place = info.location().map(|place| format!(" at {place}")).unwrap_or_default();
+            shell::note_reset(&format!("{}{place}", info.payload_as_str().unwrap_or("a panic")));
+            earlier_hook(info);
+        }));
+    });
+    shell::adopt(class, sample);
+}
+
+/// Makes what the runtime takes for the Durable Object.
+#[doc(hidden)]
+pub fn construct(class: &str, state: JsValue, env: JsValue) -> JsValue {
+    shell::construct(class, state, env)
+}
+
+/// Takes one event for the object in `slot`.
+#[doc(hidden)]
+pub fn dispatch<A: Actor>(slot: u32, event: u8, ticket: u32, bytes: Vec<u8>, detail: JsValue) {
+    let build: Build = |env| Ok(Rc::new(A::new(env)?));
+    match read_event(event, ticket, bytes, detail) {
+        Some(event) => object_at(slot, Class::of::<A>, build).borrow_mut().handle(event),
+        None => free(slot),
+    }
+}
+
+/// The numbers are shared with object.js. The last one, which frees an object, is no event.
+fn read_event(event: u8, ticket: u32, bytes: Vec<u8>, detail: JsValue) -> Option<Event> {
+    let field = |index| detail.unchecked_ref::<Array>().get(index);
+    let peer = || host::peer(field(0).unchecked_ref());
+    let text = |index| field(index).as_string().unwrap_or_default();
+    let visit = |visit| Event::Visit { ticket, visit };
+    Some(match event {
+        0 => Event::Call { ticket, bytes },
+        1 => {
+            let (scheduled_time, retry_count) = (Timestamp(number(&field(0))), number(&field(1)) as u32);
+            Event::Wake { ticket, info: PlatformAlarm { scheduled_time, retry_count, is_retry: field(2).is_truthy() } }
+        }
+        2 => visit(Visit::Fetch(detail.unchecked_into::<web_sys::Request>().into())),
+        3 => visit(Visit::Opening { peer: peer(), url: text(1) }),
+        4 => visit(Visit::Message { peer: peer(), bytes }),
+        5 => {
+            visit(Visit::Closed { peer: peer(), closing: Closing { code: number(&field(1)) as u16, reason: text(2) } })
+        }
+        6 => Event::Timer,
+        7 => Event::Poll,
+        8 => Event::Recover,
+        _ => return None,
+    })
+}
+
+fn object_at(slot: u32, class: fn() -> Class, build: Build) -> Rc<RefCell<Object>> {
+    if let Some(object) = OBJECTS.with_borrow(|objects| objects.get(&slot).cloned()) {
+        return object;
+    }
+    let shell = shell::shell_at(slot);
+    let facts = shell.boot();
+    let env: Env = facts.get(0).unchecked_into();
+    let identity = match facts.get(2).as_string() {
+        Some(name) => Identity::Name(name),
+        None => Identity::Id(facts.get(3).as_string().unwrap_or_default()),
+    };
+    let crash = facts.get(5).dyn_into::<Array>().ok().map(|crash| Crash {
+        suspect: host::suspect(number(&crash.get(0)) as u8, number(&crash.get(1)), number(&crash.get(2)) as u32),
+        panic: crash.get(3).as_string(),
+        seed: seed(crash.get(4)),
+    });
+    let address = Address { identity, jurisdiction: facts.get(4).as_string(), location_hint: None };
+    let class = Rc::new(class());
+    let storage = Rc::new(Storage { shell: shell.clone(), class: class.name, binding: class.binding });
+    let host = Rc::new(Cloudflare { slot, shell, storage, env: env.clone() });
+    let boot = Boot { address, seed: seed(facts.get(1)), crash };
+    let object = Rc::new(RefCell::new(Object::new(class, Box::new(move || build(&env)), host, boot)));
+    OBJECTS.with_borrow_mut(|objects| objects.insert(slot, object.clone()));
+    object
+}
+
+fn free(slot: u32) {
+    if let Some(object) = OBJECTS.with_borrow_mut(|objects| objects.remove(&slot)).and_then(Rc::into_inner) {
+        object.into_inner().abandon();
+    }
+}
+
+fn number(value: &JsValue) -> u64 {
+    value.as_f64().unwrap_or_default() as u64
+}
+
+fn seed(bytes: JsValue) -> u128 {
+    u128::from_le_bytes(bytes.unchecked_into::<Uint8Array>().to_vec().try_into().unwrap_or_default())
+}

@@ -1,0 +1,430 @@
+// The Durable Object's JavaScript side. It outlives a Wasm instance that panics, so this is where open events are
+// kept, and where each object is brought back after such a reset.
+import { DurableObject } from "cloudflare:workers";
+
+// These numbers are shared with mod.rs.
+const [CALL, WAKE, FETCH, OPENING, MESSAGE, CLOSED, TIMER, POLL, RECOVER, FREE] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9];
+const NOBODY = 0;
+
+const NO_BYTES = new Uint8Array();
+const ROLL_BACK = Symbol();
+const WATCHDOG_MS = 15_000;
+const MAX_TRIES = 3;
+
+/** @typedef {(slot: number, event: number, ticket: number, bytes: Uint8Array, detail: unknown) => void} Dispatch */
+/** @typedef {{ id: string, data?: Uint8Array, ended?: boolean }} Attachment */
+/** @typedef {{ event: number, resolve: (value: any) => void, reject: (error: Error) => void }} OpenEvent */
+
+/** @type {Map<string, { dispatch: Dispatch }>} */
+const classes = new Map();
+/** @type {Map<number, Shell>} */
+const shellsBySlot = new Map();
+/** @type {Map<string, Shell>} */
+const shellsById = new Map();
+let slots = 0;
+
+/** @type {Shell | undefined} The object whose event runs in Wasm right now. */
+let running;
+let [suspect, suspectNumber, suspectIndex] = [NOBODY, 0, 0];
+/** @type {unknown[]} The parameters of the next statement. */
+let params = [];
+
+const collected = new FinalizationRegistry((/** @type {Shell} */ shell) => {
+  if (--shell.users === 0) shell.free();
+});
+
+/** An error that the supervisor chose to answer with. */
+class Refusal extends Error {
+  /** @param {string} kind @param {string} text */
+  constructor(kind, text) {
+    super(text);
+    this.kind = kind;
+  }
+}
+
+/** All that one object keeps across resets of the instance. Nothing in it may refer to its `ActorObject`. */
+class Shell {
+  slot = ++slots;
+  users = 0;
+  booted = false;
+  seed = NO_BYTES;
+  /** @type {[number, number, number, string | undefined, Uint8Array] | undefined} */
+  crash;
+  tickets = 0;
+  /** @type {Map<number, OpenEvent>} */
+  open = new Map();
+  /** @type {OpenEvent[]} The events that were open at a reset. */
+  lost = [];
+  /** @type {{ value: unknown } | undefined} The answer to an event that was given before the event returned. */
+  early;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  timer;
+  /** @type {((wasReset: boolean) => void) | undefined} */
+  endWork;
+  polling = false;
+  /** @type {Map<string, WebSocket>} The viewers' ends of connections that were just accepted. */
+  accepted = new Map();
+  /** @type {any} */
+  sql;
+
+  /** @param {string} className @param {string} key @param {any} ctx @param {any} env */
+  constructor(className, key, ctx, env) {
+    this.className = className;
+    this.key = key;
+    this.ctx = ctx;
+    this.env = env;
+    this.storage = ctx.storage;
+  }
+
+  /**
+   * Hands Wasm one event. Returns false if that reset the instance.
+   * @param {number} event @param {number} [ticket] @param {Uint8Array} [bytes] @param {unknown} [detail]
+   */
+  run(event, ticket = 0, bytes = NO_BYTES, detail = undefined) {
+    running = this;
+    try {
+      classes.get(this.className)?.dispatch(this.slot, event, ticket, bytes, detail);
+      return true;
+    } catch (error) {
+      // A panic has been noted by its hook. Anything else, such as a stack overflow, has no text of its own.
+      if (this.booted) console.error(error);
+      noteReset(error instanceof WebAssembly.RuntimeError || error instanceof RangeError ? undefined : String(error));
+      return false;
+    } finally {
+      running = undefined;
+      suspect = NOBODY;
+    }
+  }
+
+  /** @param {number} event */
+  runOrRecover(event) {
+    if (this.booted && !this.run(event)) this.recover();
+  }
+
+  /**
+   * Hands Wasm an event that gets an answer.
+   * @param {number} event @param {Uint8Array} [bytes] @param {unknown} [detail] @returns {any}
+   */
+  request(event, bytes, detail) {
+    const ticket = (this.tickets = (this.tickets + 1) >>> 0);
+    let wasReset = false;
+    let survived = false;
+    for (let tries = 0; tries < MAX_TRIES && !survived; tries++) {
+      this.early = undefined;
+      survived = this.run(event, ticket, bytes, detail);
+      wasReset ||= !survived;
+      // A call that users' code cut off has committed nothing, and is handed over again.
+      if (event !== CALL || this.crash?.[0] === NOBODY) break;
+    }
+    if (wasReset) queueMicrotask(() => this.recover());
+    const early = this.early;
+    this.early = undefined;
+    if (survived && early) return early.value;
+    return new Promise((resolve, reject) => {
+      if (survived) this.open.set(ticket, { event, resolve, reject });
+      else this.lost.push({ event, resolve, reject });
+    });
+  }
+
+  /** @param {number} ticket @param {unknown} value */
+  answer(ticket, value) {
+    const open = this.open.get(ticket);
+    this.open.delete(ticket);
+    if (open) open.resolve(value);
+    else this.early = { value };
+  }
+
+  /** @param {number} ticket @param {Uint8Array} view into Wasm's memory */
+  answerBytes(ticket, view) {
+    this.answer(ticket, view.slice());
+  }
+
+  /** @param {number} ticket @param {string} kind @param {string} text */
+  refuse(ticket, kind, text) {
+    this.answer(ticket, new Refusal(kind, text));
+  }
+
+  /** Notes that this object's supervisor is gone. It may run in another object's context, so it does no I/O. */
+  lose(/** @type {string | undefined} */ panic) {
+    this.booted = false;
+    this.crash = [running === this ? suspect : NOBODY, suspectNumber, suspectIndex, panic, this.seed];
+    this.lost.push(...this.open.values());
+    this.open.clear();
+    this.endWork?.(true);
+    this.endWork = undefined;
+  }
+
+  /** Boots a new supervisor, which records the reset and sets the alarm. Then it ends the events that were open. */
+  recover() {
+    let unexplained = 0;
+    while (!this.run(RECOVER)) {
+      // Each reset with a suspect is recorded by the next try. One without would repeat for ever.
+      if (!this.crash?.[0] && ++unexplained === MAX_TRIES) {
+        this.setAlarm(Date.now() + WATCHDOG_MS);
+        break;
+      }
+    }
+    for (const { event, resolve, reject } of this.lost.splice(0)) {
+      if (event === CALL) reject(new Error("a panic reset the Wasm instance during the call"));
+      else resolve(event === WAKE ? undefined : new Refusal("unavailable", "a panic reset the Wasm instance"));
+    }
+  }
+
+  /** Tells a new supervisor its seed, its address and the reset before it. */
+  boot() {
+    clearTimeout(this.timer);
+    const { crash, ctx } = this;
+    [this.booted, this.crash, this.seed] = [true, undefined, crypto.getRandomValues(new Uint8Array(16))];
+    return [this.env, this.seed, ctx.id.name, ctx.id.toString(), ctx.id.jurisdiction, crash];
+  }
+
+  free() {
+    if (shellsById.get(this.key) === this) shellsById.delete(this.key);
+    if (shellsBySlot.delete(this.slot) && this.booted) this.run(FREE);
+    this.booted = false;
+  }
+
+  /** @param {number | undefined} time */
+  setTimer(time) {
+    clearTimeout(this.timer);
+    if (time === undefined) {
+      this.endWork?.(false);
+      this.endWork = undefined;
+      return;
+    }
+    this.timer = setTimeout(() => this.runOrRecover(TIMER), time - Date.now());
+    // The runtime continues a promise in the context that made it, whichever object's panic resolves it.
+    if (!this.endWork) this.ctx.waitUntil(new Promise((end) => (this.endWork = end)).then((reset) => reset && this.recover()));
+  }
+
+  /** @param {number | undefined} time @returns {string | undefined} an error */
+  setAlarm(time) {
+    try {
+      // A write that fails later resets the object, so its promise has nothing more to tell.
+      (time === undefined ? this.storage.deleteAlarm() : this.storage.setAlarm(time)).catch(() => {});
+    } catch (error) {
+      return String(error);
+    }
+  }
+
+  getAlarm() {
+    return this.storage.getAlarm();
+  }
+
+  sync() {
+    return this.storage.sync();
+  }
+
+  releaseStorage() {
+    this.storage.deleteAll().catch(() => {});
+  }
+
+  /** @param {string} text @param {boolean} withColumns @returns {unknown[][] | string} rows, or an error */
+  exec(text, withColumns) {
+    try {
+      const cursor = (this.sql ??= this.storage.sql).exec(text, ...params);
+      const rows = [...cursor.raw()];
+      if (withColumns) rows.push(cursor.columnNames);
+      return rows;
+    } catch (error) {
+      return String(error);
+    } finally {
+      params = [];
+    }
+  }
+
+  /** @param {() => boolean} body @returns {string | undefined} an error */
+  transaction(body) {
+    let inBody = false;
+    try {
+      this.storage.transactionSync(() => {
+        inBody = true;
+        const commits = body();
+        inBody = false;
+        if (!commits) throw ROLL_BACK;
+      });
+    } catch (error) {
+      // What Wasm threw must not return into the instance that threw it.
+      if (inBody) throw error;
+      if (error !== ROLL_BACK) return String(error);
+    }
+  }
+
+  /** @param {string} id */
+  accept(id) {
+    const [viewer, own] = Object.values(new WebSocketPair());
+    this.ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", "pong"));
+    this.ctx.acceptWebSocket(own, [id]);
+    own.serializeAttachment({ id });
+    this.accepted.set(id, viewer);
+  }
+
+  /** Acts on one connection, or on all. @param {string | undefined} id @param {(socket: WebSocket) => void} act */
+  eachSocket(id, act) {
+    for (const socket of this.ctx.getWebSockets(id)) {
+      try {
+        act(socket);
+      } catch {
+        // A dead socket fails no handler.
+      }
+    }
+  }
+
+  /** @param {string | undefined} id @param {string} text */
+  send(id, text) {
+    this.eachSocket(id, (socket) => socket.send(text));
+  }
+
+  /** @param {string} id @param {Uint8Array} view into Wasm's memory */
+  attach(id, view) {
+    this.eachSocket(id, (socket) => socket.serializeAttachment({ id, data: view.slice() }));
+  }
+
+  /** @param {string} id @returns {Attachment | undefined} */
+  attachment(id) {
+    return this.ctx.getWebSockets(id)[0]?.deserializeAttachment();
+  }
+
+  /** @param {string} id @param {number} code @param {string} reason */
+  close(id, code, reason) {
+    this.eachSocket(id, (socket) => socket.close(sendable(code), reason));
+  }
+
+  closeAll() {
+    this.eachSocket(undefined, (socket) => {
+      socket.serializeAttachment({ ended: true });
+      socket.close(1001, "the actor was destroyed");
+    });
+  }
+
+  /** Finishes a connection's closing, and tells the actor once. @param {WebSocket} socket @param {number} code @param {string} reason */
+  closed(socket, code, reason) {
+    const attachment = socket.deserializeAttachment();
+    try {
+      socket.serializeAttachment({ ...attachment, ended: true });
+      socket.close(sendable(code), reason);
+    } catch {
+      // The runtime has finished it already.
+    }
+    if (!attachment.ended) return this.request(CLOSED, NO_BYTES, [attachment, code, reason]);
+  }
+}
+
+/** @param {number} code */
+const sendable = (code) =>
+  (code >= 1000 && code <= 1014 && ![1004, 1005, 1006].includes(code)) || (code >= 3000 && code < 5000) ? code : 1000;
+
+/** What the runtime talks to. Only its methods can be called over RPC. */
+class ActorObject extends DurableObject {
+  /** @param {Shell} shell */
+  constructor(shell) {
+    super(shell.ctx, shell.env);
+    this.shell = shell;
+    shell.users++;
+    collected.register(this, shell);
+  }
+
+  /** @param {unknown} bytes */
+  actorCall(bytes) {
+    if (!(bytes instanceof Uint8Array)) throw new TypeError("call an actor through its Client or the gateway");
+    return this.shell.request(CALL, bytes);
+  }
+
+  /** @param {{ scheduledTime?: number, retryCount?: number, isRetry?: boolean }} [info] */
+  async alarm(info) {
+    const answer = await this.shell.request(WAKE, NO_BYTES, [info?.scheduledTime, info?.retryCount, info?.isRetry]);
+    if (answer instanceof Refusal) throw answer;
+  }
+
+  /** @param {Request} request */
+  async fetch(request) {
+    const { shell } = this;
+    const id = request.headers.get("upgrade")?.toLowerCase() === "websocket" ? crypto.randomUUID() : "";
+    const answer = await shell.request(id ? OPENING : FETCH, NO_BYTES, id ? [{ id }, request.url] : request);
+    const webSocket = shell.accepted.get(id);
+    shell.accepted.delete(id);
+    if (answer instanceof Refusal) return new Response(answer.message, { status: 503, headers: { "worker-actor-error": answer.kind } });
+    return answer ?? new Response(null, { status: 101, webSocket });
+  }
+
+  /** @param {WebSocket} socket @param {string | ArrayBuffer} message */
+  async webSocketMessage(socket, message) {
+    const bytes = typeof message === "string" ? new TextEncoder().encode(message) : new Uint8Array(message);
+    const attachment = socket.deserializeAttachment();
+    if (!attachment.ended) await this.shell.request(MESSAGE, bytes, [attachment]);
+  }
+
+  /** @param {WebSocket} socket @param {number} code @param {string} reason */
+  async webSocketClose(socket, code, reason) {
+    await this.shell.closed(socket, code, reason);
+  }
+
+  /** @param {WebSocket} socket */
+  async webSocketError(socket) {
+    await this.shell.closed(socket, 1006, "");
+  }
+}
+
+/** Runs for each class when an instance starts. @param {string} className @param {any} sample of that class */
+export function adopt(className, sample) {
+  // A reset that nothing has noticed yet has taken every supervisor all the same.
+  noteReset(undefined);
+  // Otherwise worker-build's shim would reset this new instance once more.
+  const shimState = /** @type {any} */ (globalThis).__worker_init_state;
+  if (shimState) shimState.criticalError = false;
+  const exported = sample.constructor;
+  sample.free();
+  if (classes.size === 0) addEventListener("error", ({ error }) => error instanceof WebAssembly.RuntimeError && noteReset(undefined));
+  // The runtime allows RPC only to classes that extend DurableObject.
+  Object.setPrototypeOf(exported, DurableObject);
+  Object.setPrototypeOf(exported.prototype, ActorObject.prototype);
+  classes.set(className, exported);
+}
+
+/** @param {string} className @param {any} ctx @param {any} env */
+export function construct(className, ctx, env) {
+  const key = `${className} ${ctx.id}`;
+  let shell = shellsById.get(key);
+  // The shim constructs an object again after a reset. With another context, the object before was evicted.
+  if (!shell || shell.ctx !== ctx) {
+    const evicted = shell;
+    queueMicrotask(() => evicted?.free());
+    shell = new Shell(className, key, ctx, env);
+    shellsById.set(key, shell);
+    shellsBySlot.set(shell.slot, shell);
+  }
+  return new ActorObject(shell);
+}
+
+/** @param {string | undefined} panic */
+export function noteReset(panic) {
+  for (const shell of shellsBySlot.values()) if (shell.booted) shell.lose(panic);
+}
+
+/** @param {number} slot */
+export function shellAt(slot) {
+  return shellsBySlot.get(slot);
+}
+
+/** @param {number} slot */
+export function pollSoon(slot) {
+  const shell = shellsBySlot.get(slot);
+  if (!shell || shell.polling) return;
+  shell.polling = true;
+  queueMicrotask(() => {
+    shell.polling = false;
+    shell.runOrRecover(POLL);
+  });
+}
+
+/** @param {number} who @param {number} number @param {number} index */
+export function blame(who, number, index) {
+  suspect = who;
+  suspectNumber = number;
+  suspectIndex = index;
+}
+
+/** @param {unknown} value */
+export function bind(value) {
+  params.push(value ?? null);
+}

@@ -1,0 +1,67 @@
+use std::rc::Rc;
+
+use worker_mailbox::{ErrorKind, WATCHDOG, codec};
+
+use super::Supervisor;
+use crate::{
+    class::{Class, Factory},
+    host::{Answer, Boot, Event, Host},
+    wire::Reply,
+};
+
+/// How often an object in a newer format wakes to see whether newer code has come.
+const NEWER_FORMAT_RECHECK: u64 = 300_000;
+
+/// What a host holds for each object in memory: a supervisor, or the means to boot one.
+pub(crate) struct Object {
+    class: Rc<Class>,
+    factory: Rc<Factory>,
+    host: Rc<dyn Host>,
+    boot: Boot,
+    supervisor: Option<Box<Supervisor>>,
+}
+
+impl Object {
+    pub fn new(class: Rc<Class>, factory: Factory, host: Rc<dyn Host>, boot: Boot) -> Self {
+        Self { class, factory: Rc::new(factory), host, boot, supervisor: None }
+    }
+
+    pub fn handle(&mut self, event: Event) {
+        if let Some(supervisor) = &mut self.supervisor {
+            return supervisor.handle(event);
+        }
+        let error = match Supervisor::boot(self.class.clone(), self.factory.clone(), self.host.clone(), &self.boot) {
+            Ok(supervisor) => return self.supervisor.insert(Box::new(supervisor)).handle(event),
+            Err(error) => error,
+        };
+        // Nothing is known of the mailbox, so the chain of wakes must not end here.
+        let delay = if error.kind == ErrorKind::Unreadable { NEWER_FORMAT_RECHECK } else { WATCHDOG };
+        let wake_again = || {
+            self.host.log(&format!("worker-actor: {} cannot open its storage: {:?}", self.class.name, error.text));
+            self.host.set_alarm(Some(self.host.now() + delay))
+        };
+        match event {
+            Event::Call { ticket, .. } => self.host.answer(ticket, Answer::Bytes(codec::pack(&Reply::Refused(error)))),
+            Event::Visit { ticket, .. } => self.host.answer(ticket, Answer::Failed(error)),
+            Event::Wake { ticket, .. } => {
+                self.host.answer(ticket, wake_again().map_or_else(Answer::Failed, |()| Answer::Done))
+            }
+            Event::Recover => drop(wake_again()),
+            Event::Poll | Event::Timer => {}
+        }
+    }
+
+    /// Frees an object that the runtime has let go of.
+    ///
+    /// Futures that it still had are leaked: dropping one would cancel a timer or a request by a number that now
+    /// belongs to another object.
+    pub fn abandon(self) {
+        if let Some(mut supervisor) = self.supervisor {
+            supervisor.stage.state.take();
+            for task in supervisor.tasks.drain(..) {
+                task.scope.close();
+                std::mem::forget(task.work);
+            }
+        }
+    }
+}

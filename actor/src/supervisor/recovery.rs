@@ -1,0 +1,68 @@
+//! Claims that no running code stands behind: after a crash, a deploy, a panic, a restart or a storage error.
+
+use worker_mailbox::{Claim, Ending, Error, Result};
+
+use super::Supervisor;
+use crate::host::{Crash, Suspect};
+
+impl Crash {
+    pub(super) fn text(&self) -> String {
+        self.panic.clone().unwrap_or_else(|| "a stack overflow or an allocation failure reset the instance".into())
+    }
+
+    /// How the attempt that caused it ended.
+    pub(super) fn ending(&self) -> Ending {
+        if self.panic.is_some() { Ending::Panicked(self.text()) } else { Ending::Interrupted(self.text()) }
+    }
+}
+
+impl Supervisor {
+    /// Records one thing that was lost. Returns false if there is none.
+    pub(super) fn recover(&mut self) -> Result<bool> {
+        if let Some(crash) = self.crash.clone() {
+            match crash.suspect {
+                Suspect::Start => self.fail_start(format!("it panicked: {}", crash.text()), false)?,
+                Suspect::Attempt { seq } => self.commit(|this| this.mailbox.claim_culprit(seq))?,
+                _ => {}
+            }
+            while let Some(claim) = self.orphan() {
+                self.adopt(&claim, Some(&crash))?;
+            }
+            self.crash = None;
+            return Ok(true);
+        }
+        let Some(claim) = self.orphan() else { return Ok(false) };
+        self.adopt(&claim, None).map(|()| true)
+    }
+
+    pub(super) fn orphan(&self) -> Option<Claim> {
+        let attended =
+            |seq| self.tasks.iter().filter_map(|task| task.entry()).chain(&self.reports).any(|e| e.place.seq == seq);
+        self.mailbox.claims().iter().find(|claim| !attended(claim.place.seq)).cloned()
+    }
+
+    fn adopt(&mut self, claim: &Claim, crash: Option<&Crash>) -> Result<()> {
+        let entry =
+            self.mailbox.entry(&claim.place)?.ok_or_else(|| Error::unreadable("a running message has no row"))?;
+        let caused = crash.filter(|crash| crash.suspect == Suspect::Attempt { seq: claim.place.seq });
+        let is_bystander = caused.is_none() && (crash.is_some() || claim.cut);
+        if caused.is_none() && !is_bystander {
+            self.wary_until = self.now;
+        }
+        if claim.reports == 0 {
+            let ending = match caused {
+                Some(crash) => crash.ending(),
+                None if is_bystander => Ending::Cut,
+                None => Ending::Interrupted("cut off by a crash, a deploy or a storage error".into()),
+            };
+            return self.fail(entry, &[], ending);
+        }
+        if let Some(crash) = caused {
+            self.log(format_args!("`failed` panicked for {:?}: {:?}", claim.place.name.to_string(), crash.text()));
+        } else if self.commit(|this| Ok(this.mailbox.report_again(claim.place.seq)))? {
+            self.reports.push_back(entry);
+            return Ok(());
+        }
+        self.conclude(entry)
+    }
+}
