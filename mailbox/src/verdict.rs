@@ -7,6 +7,8 @@ use crate::{Backoff, Directive, Millis, Policy, after};
 /// The most bytes of an error's text that are kept.
 const MAX_TEXT: usize = 4_096;
 const INTERRUPTION_BACKOFF: Backoff = Backoff::doubling(100, 60_000);
+/// A cut is free, but one that nobody is blamed for could come on every attempt, and must not spin.
+const CUT_BACKOFF: Backoff = Backoff::doubling(1, 4_000);
 
 /// Why an attempt failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -110,7 +112,10 @@ pub(crate) fn judge(ending: Ending, case: &Case<'_>) -> Verdict {
         }
         Ending::Postponed(delay) => (None, Some(delay.max(1))),
         Ending::Cut if at_most_once => (Some(unknown("cut off by a restart or by another handler's panic")), None),
-        Ending::Cut => (None, Some(1)),
+        Ending::Cut => {
+            let cuts = tally.attempts.saturating_sub(tally.outcomes).saturating_sub(tally.interruptions);
+            (None, Some(CUT_BACKOFF.delay(cuts, random)))
+        }
         Ending::Interrupted(text) => {
             tally.interruptions = tally.interruptions.saturating_add(1);
             tally.streak = tally.streak.saturating_add(1);

@@ -63,7 +63,7 @@ pub fn expand(arguments: TokenStream, item: &DeriveInput) -> Result<TokenStream>
                     cloudflare::construct(#class, state, env)
                 }
 
-                pub fn dispatch(slot: u32, event: u8, ticket: u32, bytes: ::std::vec::Vec<u8>, detail: JsValue) {
+                pub fn dispatch(slot: u32, event: u8, ticket: u32, bytes: JsValue, detail: JsValue) {
                     cloudflare::dispatch::<#actor>(slot, event, ticket, bytes, detail);
                 }
             }

@@ -64,3 +64,8 @@ export function openLink(env, binding, jurisdiction, text, isName, locationHint)
 export function uniqueId(env, binding, jurisdiction) {
   return inNamespace(env, binding, jurisdiction, (namespace) => namespace.newUniqueId().toString());
 }
+
+/** @param {number} delay */
+export function sleep(delay) {
+  return new Promise((resolve) => setTimeout(resolve, delay));
+}

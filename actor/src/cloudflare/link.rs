@@ -1,11 +1,11 @@
 //! Calls to an object, over RPC.
 
-use std::{rc::Rc, time::Duration};
+use std::rc::Rc;
 
 use futures::future::LocalBoxFuture;
 use wasm_bindgen::prelude::*;
 use worker::{
-    Delay, Env, Request, Response,
+    Env, Request, Response,
     js_sys::{Array, Date, Promise, Uint8Array},
     wasm_bindgen_futures::JsFuture,
     web_sys,
@@ -33,6 +33,8 @@ extern "C" {
 
     #[wasm_bindgen(js_name = uniqueId)]
     fn new_unique_id(env: &Env, binding: &str, jurisdiction: Option<&str>) -> JsValue;
+
+    fn sleep(delay: f64) -> Promise;
 
     #[wasm_bindgen(method)]
     fn call(this: &JsLink, bytes: &[u8]) -> Promise;
@@ -90,7 +92,8 @@ impl Link for Rpc {
     }
 
     fn sleep(&self, delay: Millis) -> LocalBoxFuture<'static, ()> {
-        Box::pin(Delay::from(Duration::from_millis(delay)))
+        let timer = JsFuture::from(sleep(delay as f64));
+        Box::pin(async move { drop(timer.await) })
     }
 }
 

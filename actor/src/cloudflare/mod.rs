@@ -55,8 +55,10 @@ pub fn construct(class: &str, state: JsValue, env: JsValue) -> JsValue {
 }
 
 /// Takes one event for the object in `slot`.
+///
+/// No argument may need Wasm's memory: after a panic, wasm-bindgen would copy it into the instance that it then discards.
 #[doc(hidden)]
-pub fn dispatch<A: Actor>(slot: u32, event: u8, ticket: u32, bytes: Vec<u8>, detail: JsValue) {
+pub fn dispatch<A: Actor>(slot: u32, event: u8, ticket: u32, bytes: JsValue, detail: JsValue) {
     let build: Build = |env| Ok(Rc::new(A::new(env)?));
     match read_event(event, ticket, bytes, detail) {
         Some(event) => object_at(slot, Class::of::<A>, build).borrow_mut().handle(event),
@@ -65,20 +67,21 @@ pub fn dispatch<A: Actor>(slot: u32, event: u8, ticket: u32, bytes: Vec<u8>, det
 }
 
 /// The numbers are shared with object.js. The last one, which frees an object, is no event.
-fn read_event(event: u8, ticket: u32, bytes: Vec<u8>, detail: JsValue) -> Option<Event> {
+fn read_event(event: u8, ticket: u32, bytes: JsValue, detail: JsValue) -> Option<Event> {
+    let bytes = || bytes.unchecked_ref::<Uint8Array>().to_vec();
     let field = |index| detail.unchecked_ref::<Array>().get(index);
     let peer = || host::peer(field(0).unchecked_ref());
     let text = |index| field(index).as_string().unwrap_or_default();
     let visit = |visit| Event::Visit { ticket, visit };
     Some(match event {
-        0 => Event::Call { ticket, bytes },
+        0 => Event::Call { ticket, bytes: bytes() },
         1 => {
             let (scheduled_time, retry_count) = (Timestamp(number(&field(0))), number(&field(1)) as u32);
             Event::Wake { ticket, info: PlatformAlarm { scheduled_time, retry_count, is_retry: field(2).is_truthy() } }
         }
         2 => visit(Visit::Fetch(detail.unchecked_into::<web_sys::Request>().into())),
         3 => visit(Visit::Opening { peer: peer(), url: text(1) }),
-        4 => visit(Visit::Message { peer: peer(), bytes }),
+        4 => visit(Visit::Message { peer: peer(), bytes: bytes() }),
         5 => {
             visit(Visit::Closed { peer: peer(), closing: Closing { code: number(&field(1)) as u16, reason: text(2) } })
         }
