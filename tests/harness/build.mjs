@@ -13,6 +13,7 @@ const run = String(process.env.NODE_TEST_CONTEXT ? process.ppid : process.pid);
 
 /**
  * Builds a Rust Worker without optimisation, once per test run.
+ * A crate that uses `worker::Delay` needs the `debug-js-glue` setting of tests/lab/Cargo.toml.
  * @param {string} crate its folder, from the repository's root
  * @param {{ features?: string[] }} [options]
  * @returns {Promise<Modules>}

@@ -140,7 +140,7 @@ export class Server {
     try {
       return await until(() => this.events(pattern)[nth - 1], { every: 10 });
     } catch (cause) {
-      const log = this.lines.slice(-30).map((line) => line.slice(0, 300));
+      const log = this.lines.filter((line) => !line.startsWith("    at ")).slice(-30).map((line) => line.slice(0, 300));
       throw new Error(`no event ${nth} like ${JSON.stringify(pattern)}. The log ends:\n${log.join("\n")}`, { cause });
     }
   }

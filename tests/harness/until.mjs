@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 /**
- * Polls until `condition` gives a truthy value, and returns it. The limit only ends a test that would hang.
+ * Polls until `condition` gives a truthy value, and returns it. The limit only ends a test that would hang;
+ * WAIT_LIMIT sets another.
  * @template T
  * @param {() => T | Promise<T>} condition
  * @param {{ limit?: number, every?: number }} [options] in milliseconds
  * @returns {Promise<NonNullable<Exclude<T, false>>>}
  */
-export async function until(condition, { limit = 90_000, every = 25 } = {}) {
+export async function until(condition, { limit = Number(process.env.WAIT_LIMIT ?? 90_000), every = 25 } = {}) {
   const deadline = Date.now() + limit;
   const failure = new Error(`still false after ${limit} ms: ${condition}`);
   for (;;) {

@@ -1,0 +1,94 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { HOUR, QUICK, onFirst, op, range, startLab, timer, wait } from "./lab/driver.mjs";
+
+const reasons = (lab) => lab.server.events({ event: "started" }).map(({ reason }) => reason);
+
+describe("starting", { concurrency: 6 }, () => {
+  test("S3 started runs once per start and commits before any handler, fetch or socket", async (t) => {
+    const lab = await startLab(t, { started: [wait("g"), "record"], fetch: ["show"], socket: ["show"] });
+    await lab.send(op("operation", "show"));
+    await lab.send(timer("alarm", "show"));
+    const calls = Promise.all([lab.call("fetch"), lab.call("connect")]);
+    await lab.gates.reached("g");
+    assert.deepEqual(await lab.seen(), []);
+    lab.gates.open("g");
+    await calls;
+    for (const label of ["operation", "alarm", "fetch", "socket"]) {
+      assert.deepEqual((await lab.server.event({ event: "show", label })).seen, ["started"], label);
+    }
+    assert.deepEqual(reasons(lab), ["Created"]);
+  });
+
+  test("S3 the reason is Created, then Woken, Restarted or Reset", async (t) => {
+    const lab = await startLab(t);
+    await lab.ask(op("create"));
+    for (const cause of [() => lab.object.evict(), () => lab.call("restart"), () => lab.call("reset"), () => lab.server.restart()]) {
+      await cause();
+      await lab.ask(op("traffic"));
+    }
+    await lab.ended("traffic", 4);
+    assert.deepEqual(reasons(lab), ["Created", "Woken", "Restarted", "Reset", "Woken"]);
+  });
+
+  test("S3 the reason is kept through SIGKILL until started has committed", async (t) => {
+    const lab = await startLab(t, { ...QUICK, started: ["record", wait("g")] });
+    await lab.send(op("job", "record"));
+    await lab.gates.reached("g");
+    await lab.server.restart();
+    lab.gates.open("g");
+    await lab.ended("job");
+    assert.deepEqual(reasons(lab), ["Created", "Created"]);
+    assert.deepEqual(await lab.seen(), ["started", "job"]);
+  });
+
+  for (const [ending, step] of Object.entries({ fails: "fail", "times out": "hang", panics: "panic" })) {
+    test(`S3 a started that ${ending} commits nothing, is retried and charges no message`, async (t) => {
+      const started = ["record", { insert: "row" }, { sleep: 100 }, onFirst(2, step)];
+      const lab = await startLab(t, { ...QUICK, timeout: 2000, grace: 100, max_attempts: 1, started });
+      await lab.send(timer("job", "record"));
+      assert.equal((await lab.started("job")).attempt, 1);
+      assert.deepEqual(await lab.sees(2), ["started", "job"]);
+      assert.deepEqual((await lab.read()).rows, ["row"]);
+      assert.deepEqual(reasons(lab), ["Created", "Created", "Created"]);
+    });
+  }
+
+  test("S3 a failing new is retried with no traffic, and charges no message", async (t) => {
+    const lab = await startLab(t, { ...QUICK, max_attempts: 1, new_fails: 3 });
+    await lab.send(op("job"));
+    assert.equal((await lab.started("job")).attempt, 1);
+    assert.equal(lab.server.events({ event: "new" }).length, 4);
+  });
+
+  for (const [what, settings] of Object.entries({ new: { new_fails: 1000 }, started: { started: ["fail"] } })) {
+    test(`S3 while ${what} fails, sends and queries work, and fetch and connect fail`, async (t) => {
+      const lab = await startLab(t, { backoff: HOUR, restart_backoff: [HOUR, HOUR], ...settings });
+      await lab.send(op("job"), { id: "x" });
+      await lab.server.event({ event: what });
+      await lab.send(op("another"));
+      assert.deepEqual(await lab.seen(), []);
+      assert.equal((await lab.status("x")).status, "pending");
+      for (const verb of ["fetch", "connect"]) await assert.rejects(lab.call(verb), { kind: "Unavailable" }, verb);
+      assert.equal(lab.server.events({ event: what }).length, 1);
+      assert.deepEqual(lab.starts(), []);
+    });
+  }
+
+  test("S3 scenario 11: after 100 failures of started, at the capped delay, each message runs as attempt 1", async (t) => {
+    const lab = await startLab(t, { started: [onFirst(100, "fail")] });
+    // Far enough ahead that only the test's wakes happen, each at the time that the actor asked for.
+    let now = Date.now() + HOUR;
+    await lab.server.pinClock(now);
+    await lab.sendAll([op("a"), op("b"), op("c")]);
+    for (const failures of range(100)) {
+      await lab.object.wake();
+      const next = await lab.object.alarm();
+      assert.equal(next - now, Math.min(1000 * 2 ** failures, 300_000), `after failure ${failures + 1}`);
+      await lab.server.pinClock((now = next));
+    }
+    await lab.object.wake();
+    for (const label of ["a", "b", "c"]) assert.equal((await lab.started(label)).attempt, 1);
+    assert.equal(reasons(lab).length, 101);
+  });
+});
