@@ -1,6 +1,6 @@
 //! Reaching an actor from a Worker.
 
-mod sending;
+pub(crate) mod sending;
 mod status;
 
 use std::{fmt, rc::Rc, time::Duration};

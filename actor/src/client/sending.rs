@@ -13,7 +13,7 @@ use crate::{
     wire::{Call, Reply},
 };
 
-const DEFAULT_DEADLINE: Millis = 30_000;
+pub(crate) const DEFAULT_DEADLINE: Millis = 30_000;
 
 /// The messages of a call cannot be lost any more.
 #[derive(Clone, Debug, PartialEq, Eq)]

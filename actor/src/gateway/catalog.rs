@@ -1,0 +1,110 @@
+//! The classes and kinds that a gateway knows, with their types erased.
+
+use serde::{Serialize, Serializer};
+use worker_mailbox::{Letter, When, codec};
+
+use super::{json, refusal::Refusal};
+use crate::{Actor, Handler, Message, Name, Payload, Query, actor::Visitor, message::letter};
+
+#[derive(Serialize)]
+pub(super) struct Class {
+    #[serde(rename = "class")]
+    pub name: &'static str,
+    #[serde(skip)]
+    pub binding: &'static str,
+    pub messages: Vec<Kind>,
+    pub queries: Vec<Kind>,
+}
+
+pub(super) struct Kind {
+    pub kind: &'static str,
+    name: &'static str,
+    /// Turns a request's body into the message, by way of its own type.
+    pub read: fn(&str) -> Result<Letter, Refusal>,
+    /// Turns a reply into JSON, by way of its own type: a UUID, for one, is stored as bytes.
+    pub show_reply: fn(Vec<u8>) -> serde_json::Value,
+}
+
+impl Class {
+    pub fn of<A: Actor>() -> Self {
+        let mut class = Self { name: A::CLASS, binding: A::BINDING, messages: Vec::new(), queries: Vec::new() };
+        A::visit(&mut class);
+        class
+    }
+
+    /// The names that its messages queue under.
+    pub fn names(&self) -> Vec<&'static str> {
+        let names: std::collections::BTreeSet<_> = self.messages.iter().map(|kind| kind.name).collect();
+        names.into_iter().collect()
+    }
+
+    /// Reads a name of this class, also as the log prints it: `Name:key`.
+    pub fn name(&self, text: &str, key: Option<&str>) -> Result<Name, Refusal> {
+        let names = self.names();
+        let known =
+            |base, key: &str| find("name", base, &names, |name| name).map(|name| Name::new(*name).with_key(key));
+        known(text, key.unwrap_or_default()).or_else(|unknown| match (text.split_once(':'), key) {
+            (Some((base, key)), None) => known(base, key),
+            _ => Err(unknown),
+        })
+    }
+}
+
+impl<A> Visitor<A> for Class {
+    fn message<M: Message>(&mut self)
+    where
+        A: Handler<M>,
+    {
+        self.messages.push(Kind::of::<M>());
+    }
+
+    fn query<Q: Message>(&mut self)
+    where
+        A: Query<Q>,
+    {
+        self.queries.push(Kind::of::<Q>());
+    }
+}
+
+impl Kind {
+    fn of<M: Message>() -> Self {
+        Self {
+            kind: M::KIND,
+            name: M::NAME,
+            read: |body| Ok(letter(&json::read::<M>(M::KIND, body)?, When::Now)?),
+            show_reply: |bytes| {
+                // The work is done, so a reply that another deploy wrote is still shown.
+                let typed = codec::decode::<M::Reply>("reply", &bytes).ok();
+                typed.and_then(|reply| serde_json::to_value(reply).ok()).unwrap_or_else(|| Payload(bytes).to_json())
+            },
+        }
+    }
+}
+
+impl Serialize for Kind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.kind.serialize(serializer)
+    }
+}
+
+/// The item with exactly this label, else the only one that differs in letter case, spaces, `-` or `_`.
+pub(super) fn find<'a, T>(
+    what: &str,
+    wanted: &str,
+    items: &'a [T],
+    label: fn(&T) -> &'static str,
+) -> Result<&'a T, Refusal> {
+    let labels: Vec<_> = items.iter().map(label).collect();
+    Ok(&items[position(what, wanted, &labels)?])
+}
+
+fn position(what: &str, wanted: &str, labels: &[&'static str]) -> Result<usize, Refusal> {
+    let loose = |text: &str| text.to_lowercase().replace([' ', '-', '_'], "");
+    let alike: Vec<_> = (0..labels.len()).filter(|index| loose(labels[*index]) == loose(wanted)).collect();
+    let refusal = |adjective| Refusal::new(404, format!("unknown_{what}"), format!("{adjective} {what} {wanted:?}"));
+    match (labels.iter().position(|label| *label == wanted), &alike[..]) {
+        (Some(index), _) | (None, &[index]) => Ok(index),
+        (None, []) => Err(refusal("unknown").expecting(labels.iter().copied())),
+        (None, _) => Err(refusal("ambiguous").expecting(alike.iter().map(|index| labels[*index]))),
+    }
+}

@@ -1,0 +1,89 @@
+//! The parts of a request: path, method, parameters and body.
+
+use futures::TryStreamExt;
+use percent_encoding::percent_decode_str;
+use worker::{Request, Url};
+
+use super::refusal::Refusal;
+
+/// About twice the limit of a stored message, because JSON is the longer form.
+const MAX_BODY: usize = 4_000_000;
+
+/// A path's decoded segments. Slashes at its ends do not count.
+pub(super) fn segments(path: &str) -> Result<Vec<String>, Refusal> {
+    let decode = |segment| {
+        let decoded = percent_decode_str(segment).decode_utf8().map(Into::into);
+        decoded.map_err(|_| Refusal::invalid(format!("{segment:?} in the path is not percent-encoded UTF-8")))
+    };
+    path.trim_matches('/').split_terminator('/').map(decode).collect()
+}
+
+pub(super) fn header(request: &Request, name: &str) -> Option<String> {
+    request.headers().get(name).ok().flatten()
+}
+
+pub(super) fn expect_method(request: &Request, expected: &'static str) -> Result<(), Refusal> {
+    // `Request::method` reads any method that it does not know as GET.
+    let method = request.inner().method();
+    if method == expected || (method == "HEAD" && expected == "GET") {
+        return Ok(());
+    }
+    let refusal = Refusal::new(405, "wrong_method", format!("this route takes no {method}"));
+    Err(refusal.expecting([expected]).with_header("allow", expected))
+}
+
+/// The body as text. It is refused unread if its declared length is past the limit, and otherwise once it gets there.
+pub(super) async fn body(request: &mut Request) -> Result<String, Refusal> {
+    let too_large = || Refusal::new(413, "too_large", format!("the body is past the limit of {MAX_BODY} bytes"));
+    let declared = header(request, "content-length").and_then(|length| length.parse::<u64>().ok()).unwrap_or_default();
+    if declared > MAX_BODY as u64 {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(declared as usize);
+    if request.inner().body().is_some() {
+        let mut chunks = request.stream()?;
+        let broke_off = |error| Refusal::invalid(format!("the body broke off: {error}"));
+        while let Some(chunk) = chunks.try_next().await.map_err(broke_off)? {
+            if bytes.len() + chunk.len() > MAX_BODY {
+                return Err(too_large());
+            }
+            bytes.extend(chunk);
+        }
+    }
+    let text = str::from_utf8(&bytes)
+        .map_err(|error| Refusal::new(400, "invalid_json", format!("the body is not UTF-8: {error}")))?;
+    Ok(text.trim_start_matches('\u{feff}').into())
+}
+
+/// The query string. A route takes what it knows, and what is left over is an error.
+pub(super) struct Parameters {
+    given: Vec<(String, String)>,
+    known: Vec<&'static str>,
+}
+
+impl Parameters {
+    pub fn of(url: &Url) -> Result<Self, Refusal> {
+        let mut given = Vec::new();
+        for (name, value) in url.query_pairs() {
+            let name = name.trim().to_lowercase();
+            if given.iter().any(|(earlier, _)| *earlier == name) {
+                return Err(Refusal::invalid(format!("the parameter {name:?} is given twice")));
+            }
+            given.push((name, value.trim().to_owned()));
+        }
+        Ok(Self { given, known: Vec::new() })
+    }
+
+    pub fn take(&mut self, name: &'static str) -> Option<String> {
+        self.known.push(name);
+        let index = self.given.iter().position(|(given, _)| given == name)?;
+        Some(self.given.remove(index).1)
+    }
+
+    pub fn finish(self) -> Result<(), Refusal> {
+        match self.given.first() {
+            Some((name, _)) => Err(Refusal::invalid(format!("unknown parameter {name:?}")).expecting(self.known)),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! The routes under `/{Class}/{name}`.
+
+use serde::Deserialize;
+use serde_json::json;
+use worker::{Env, Request, Response};
+use worker_mailbox::{Letter, Millis, When, millis};
+
+use super::{
+    catalog::{Class, find},
+    json,
+    refusal::Refusal,
+    request::{Parameters, body, expect_method, header},
+    respond, times,
+};
+use crate::{
+    Addr, Name, Payload, Status,
+    addr::Address,
+    admin::{Admin, Occurrence, Target},
+    client::{Line, sending, unexpected},
+    cloudflare,
+    wire::{Call, Reply, Shelf},
+};
+
+const DEFAULT_PAGE: u32 = 100;
+
+#[derive(Clone, Copy)]
+enum Route {
+    Overview,
+    Health,
+    Send,
+    Query,
+    Status,
+    List(Shelf),
+    Act(Act),
+    PurgeResults,
+    Steer(Steer),
+}
+
+#[derive(Clone, Copy)]
+enum Act {
+    Redrive,
+    Purge,
+    Cancel,
+    RunNow,
+}
+
+#[derive(Clone, Copy)]
+enum Steer {
+    Suspend,
+    Resume,
+    Restart,
+    Reset,
+    Destroy,
+}
+
+const ROUTES: [(&str, &str, Route); 18] = [
+    ("POST", "send", Route::Send),
+    ("POST", "query", Route::Query),
+    ("GET", "status", Route::Status),
+    ("GET", "health", Route::Health),
+    ("GET", "pending", Route::List(Shelf::Pending)),
+    ("GET", "series", Route::List(Shelf::Series)),
+    ("GET", "outbox", Route::List(Shelf::Outbox)),
+    ("GET", "dead", Route::List(Shelf::Dead)),
+    ("POST", "redrive", Route::Act(Act::Redrive)),
+    ("POST", "purge", Route::Act(Act::Purge)),
+    ("POST", "cancel", Route::Act(Act::Cancel)),
+    ("POST", "run-now", Route::Act(Act::RunNow)),
+    ("POST", "purge-results", Route::PurgeResults),
+    ("POST", "suspend", Route::Steer(Steer::Suspend)),
+    ("POST", "resume", Route::Steer(Steer::Resume)),
+    ("POST", "restart", Route::Steer(Steer::Restart)),
+    ("POST", "reset", Route::Steer(Steer::Reset)),
+    ("POST", "destroy", Route::Steer(Steer::Destroy)),
+];
+
+/// One request to one actor. Each route checks all its input before it calls the actor.
+struct Exchange<'a> {
+    class: &'a Class,
+    line: Line,
+    parameters: Parameters,
+    request: &'a mut Request,
+    /// The rest of the path: a kind or an id.
+    argument: String,
+}
+
+type Answer = Result<Response, Refusal>;
+
+pub(super) async fn serve(
+    class: &Class,
+    path: &[&str],
+    mut parameters: Parameters,
+    request: &mut Request,
+    env: &Env,
+) -> Answer {
+    let Some((name, path)) = path.split_first().filter(|(name, _)| !name.is_empty()) else {
+        let text = format!("the path lacks the actor's name: {}/{{name}}", class.name);
+        return Err(Refusal::new(404, "unknown_route", text));
+    };
+    let ((method, word, route), argument) = match path {
+        [] => (("GET", "", Route::Overview), String::new()),
+        [word, rest @ ..] => (*find("route", word, &ROUTES, |route| route.1)?, rest.join("/")),
+    };
+    if !argument.is_empty() && !matches!(route, Route::Send | Route::Query | Route::Status) {
+        return Err(Refusal::new(404, "unknown_route", format!("/{word} takes no {argument:?} after it")));
+    }
+    expect_method(request, method)?;
+    let line = Line(cloudflare::link(env, Some(class.name), class.binding, &address(name, &mut parameters)?)?);
+    let exchange = Exchange { class, line, parameters, request, argument };
+    match route {
+        Route::Overview => respond(200, &exchange.admin()?.overview().await?),
+        Route::Health => respond(200, &exchange.admin()?.health().await?),
+        Route::Send => exchange.send().await,
+        Route::Query => exchange.query().await,
+        Route::Status => exchange.status().await,
+        Route::List(shelf) => exchange.list(shelf).await,
+        Route::Act(act) => exchange.act(word, act).await,
+        Route::PurgeResults => exchange.purge_results(word).await,
+        Route::Steer(steer) => exchange.steer(word, steer).await,
+    }
+}
+
+fn address(text: &str, parameters: &mut Parameters) -> Result<Address, Refusal> {
+    let mut addr = match parameters.take("by").map(|by| by.to_lowercase()).as_deref() {
+        None | Some("name") => Addr::<()>::named(text),
+        Some("id") => Addr::from_id(text),
+        Some(other) => return Err(Refusal::invalid(format!("`by` cannot be {other:?}")).expecting(["name", "id"])),
+    };
+    if let Some(jurisdiction) = parameters.take("jurisdiction") {
+        addr = addr.in_jurisdiction(&jurisdiction);
+    }
+    addr.address.check()?;
+    Ok(addr.address)
+}
+
+impl Exchange<'_> {
+    async fn send(mut self) -> Answer {
+        let kind = find("kind", &self.argument, &self.class.messages, |kind| kind.kind)?;
+        let when = self.parameters.take("at").map(|at| times::time(&at)).transpose()?.map_or(When::Now, When::At);
+        let deadline = self.parameters.take("wait").map_or(Ok(None), |wait| deadline(&wait))?;
+        self.parameters.finish()?;
+        let id = header(self.request, "idempotency-key");
+        let letter = Letter { when, id, ..(kind.read)(&body(self.request).await?)? };
+        match deadline {
+            Some(deadline) => respond(200, &(kind.show_reply)(sending::ask(&self.line, letter, deadline).await?)),
+            None => respond(202, &json!({ "repeat": sending::send(&self.line, vec![letter]).await?.repeats() > 0 })),
+        }
+    }
+
+    async fn query(self) -> Answer {
+        let kind = find("kind", &self.argument, &self.class.queries, |kind| kind.kind)?;
+        self.parameters.finish()?;
+        let Letter { payload, .. } = (kind.read)(&body(self.request).await?)?;
+        match self.line.call(Call::Query { kind: kind.kind.into(), payload: payload.into() }).await? {
+            Reply::Value(reply) => respond(200, &(kind.show_reply)(reply.into_vec())),
+            _ => Err(unexpected().into()),
+        }
+    }
+
+    async fn status(mut self) -> Answer {
+        if self.argument.is_empty() {
+            return Err(Refusal::new(404, "unknown_route", "the path lacks the message's id: status/{id}"));
+        }
+        let show_reply = match self.parameters.take("kind") {
+            Some(kind) => find("kind", &kind, &self.class.messages, |kind| kind.kind)?.show_reply,
+            None => |reply| Payload(reply).to_json(),
+        };
+        self.parameters.finish()?;
+        respond(200, &Status::read(self.line.standing(self.argument).await?, |reply| Ok(show_reply(reply)))?)
+    }
+
+    async fn list(mut self, shelf: Shelf) -> Answer {
+        let after = self.parameters.take("after").filter(|cursor| !cursor.is_empty()).map(Occurrence::from);
+        let limit = self.parameters.take("limit").map_or(Ok(DEFAULT_PAGE), |text| {
+            let limit = text.parse().ok().filter(|limit| *limit > 0);
+            limit.ok_or_else(|| Refusal::invalid(format!("the limit {text:?} is no whole number from 1 up")))
+        })?;
+        respond(200, &self.admin()?.list(shelf, after.as_ref(), limit).await?)
+    }
+
+    async fn act(self, word: &str, act: Act) -> Answer {
+        let (target, unknown_name) = json::read::<Choice>(word, &body(self.request).await?)?.target(self.class)?;
+        let admin = self.admin()?;
+        let changed = match act {
+            Act::Redrive => admin.redrive(target).await,
+            Act::Purge => admin.purge(target).await,
+            Act::Cancel => admin.cancel(target).await,
+            Act::RunNow => admin.run_now(target).await,
+        }?;
+        // An earlier deploy may have left messages under a name that this one lacks. If not, it is a typing mistake.
+        match unknown_name {
+            Some(refusal) if changed.count == 0 && !changed.more => Err(refusal),
+            _ => respond(200, &changed),
+        }
+    }
+
+    async fn purge_results(self, word: &str) -> Answer {
+        #[derive(Deserialize)]
+        struct Age {
+            older_than: String,
+        }
+        let age = times::duration(&json::read::<Age>(word, &body(self.request).await?)?.older_than)?;
+        self.admin()?.purge_results(age).await?;
+        respond(200, &json!({}))
+    }
+
+    async fn steer(self, word: &str, steer: Steer) -> Answer {
+        // Whoever posts a name to /reset does not mean the whole actor.
+        json::read_nothing(word, &body(self.request).await?)?;
+        let admin = self.admin()?;
+        match steer {
+            Steer::Suspend => admin.suspend().await,
+            Steer::Resume => admin.resume().await,
+            Steer::Restart => admin.restart().await,
+            Steer::Reset => admin.reset().await,
+            Steer::Destroy => admin.destroy().await,
+        }?;
+        respond(200, &json!({}))
+    }
+
+    fn admin(self) -> Result<Admin, Refusal> {
+        self.parameters.finish().map(|()| Admin(self.line))
+    }
+}
+
+/// The value of `?wait`: a flag, or how long to wait.
+fn deadline(wait: &str) -> Result<Option<Millis>, Refusal> {
+    match wait.to_lowercase().as_str() {
+        "" | "true" | "yes" | "1" => Ok(Some(sending::DEFAULT_DEADLINE)),
+        "false" | "no" | "0" => Ok(None),
+        _ => Ok(Some(millis(times::duration(wait)?))),
+    }
+}
+
+/// Which messages a body picks.
+#[derive(Deserialize)]
+struct Choice {
+    all: Option<bool>,
+    name: Option<String>,
+    key: Option<String>,
+    occurrences: Option<Vec<Occurrence>>,
+}
+
+impl Choice {
+    /// With the target comes the complaint about its name, if the class does not have that.
+    fn target(self, class: &Class) -> Result<(Target, Option<Refusal>), Refusal> {
+        Ok(match (self.all.unwrap_or_default(), self.name, self.key, self.occurrences) {
+            (true, None, None, None) => (Target::All, None),
+            (false, None, None, Some(picked)) => (Target::Occurrences(picked), None),
+            (false, Some(name), key, None) => match class.name(&name, key.as_deref()) {
+                Ok(name) => (name.into(), None),
+                Err(unknown) => (Name::new(name).with_key(key.unwrap_or_default()).into(), Some(unknown)),
+            },
+            _ => {
+                let text =
+                    r#"the body must be one of {"all": true}, {"name": "…", "key": "…"} and {"occurrences": ["…"]}"#;
+                return Err(Refusal::new(400, "invalid_field", text));
+            }
+        })
+    }
+}
