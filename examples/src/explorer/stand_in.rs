@@ -1,0 +1,96 @@
+//! Plays the search and the model when none is configured, so nothing leaves the machine. Its text is made up.
+
+use async_trait::async_trait;
+use worker::Delay;
+use worker_actor::prelude::*;
+
+use super::apis::{Apis, Note, Page};
+use super::run::Run;
+
+const LATENCY: Duration = Duration::from_millis(150);
+const ANGLES: [&str; super::STEPS as usize] = [
+    "basics",
+    "history",
+    "pioneers",
+    "science",
+    "geography",
+    "economics",
+    "culture",
+    "law",
+    "risks",
+    "debates",
+    "research",
+    "future",
+];
+
+pub struct StandIn {
+    outage: Client<Outage>,
+}
+
+impl StandIn {
+    pub fn new(env: &Env) -> Result<Self, ClientError> {
+        Ok(Self { outage: Outage::client(env)? })
+    }
+}
+
+#[async_trait(?Send)]
+impl Apis for StandIn {
+    async fn search(&self, query: &str, _: &Signal) -> HandlerResult<Vec<Page>> {
+        Delay::from(LATENCY).await;
+        let page = |n| Page { title: format!("Stand-in page {n}"), snippet: format!("Made up for {query}.") };
+        Ok((1..=3).map(page).collect())
+    }
+
+    async fn summarize(&self, run: &Run, _: &[Page], _: &str, _: &Signal) -> HandlerResult<Note> {
+        Delay::from(LATENCY).await;
+        if self.outage.query(IsFailing).await? {
+            return Err(HandlerError::msg("the stand-in model answered 503: switched to fail"));
+        }
+        let mut angles = ANGLES.iter().cycle().skip(run.steps.len());
+        let (angle, next) = (angles.next().unwrap_or(&""), angles.next());
+        Ok(Note {
+            finding: format!("Stand-in text. A model would sum up the {angle} of {} here.", run.subject()),
+            next_query: next.map(|next| format!("{} {next}", run.subject())),
+        })
+    }
+}
+
+/// The failure switch. It is an actor of its own because, like a real outage, it must outlast the explorer's resets.
+#[actor(messages(SetFailing), queries(IsFailing))]
+pub struct Outage;
+
+impl Outage {
+    pub fn client(env: &Env) -> Result<Client<Self>, ClientError> {
+        env.actor::<Self>("stand-in")
+    }
+}
+
+impl Actor for Outage {
+    type State = bool;
+
+    fn new(_: &Env) -> HandlerResult<Self> {
+        Ok(Self)
+    }
+}
+
+#[derive(Message, Serialize, Deserialize)]
+pub struct SetFailing {
+    failing: bool,
+}
+
+impl Handler<SetFailing> for Outage {
+    async fn handle(&self, msg: SetFailing, ctx: &Ctx<Self>) -> HandlerResult<()> {
+        ctx.update(|failing| *failing = msg.failing).await;
+        Ok(())
+    }
+}
+
+#[derive(Message, Serialize, Deserialize)]
+#[message(reply = bool)]
+pub struct IsFailing;
+
+impl Query<IsFailing> for Outage {
+    fn query(_: IsFailing, view: &View<Self>) -> HandlerResult<bool> {
+        Ok(*view.state())
+    }
+}

@@ -1,0 +1,125 @@
+//! The real APIs: MediaWiki's search, and an OpenAI-compatible chat endpoint.
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use worker::{Fetch, Method, Request, RequestInit, Url, js_sys};
+use worker_actor::prelude::*;
+
+use super::apis::{Apis, Note, Page};
+use super::run::Run;
+
+/// Wikimedia refuses requests that do not say who is calling. Put your own contact address here.
+const USER_AGENT: &str = "worker-actor-explorer/0.1 (https://crates.io/crates/worker-actor)";
+const INSTRUCTIONS: &str = "You research a topic one search at a time. In two sentences of plain text, say what the \
+    search results add to the findings so far. End with a line \"Next: \" followed by a short query for the next search.";
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
+
+pub struct Web {
+    wiki_url: Url,
+    chat_url: Url,
+    model: String,
+    api_key: Option<String>,
+}
+
+impl Web {
+    pub fn is_wanted(env: &Env) -> bool {
+        ["WIKI_URL", "LLM_URL", "LLM_MODEL"].iter().any(|name| variable(env, name).is_some())
+    }
+
+    pub fn new(env: &Env) -> HandlerResult<Self> {
+        let required = |name| variable(env, name).ok_or_else(|| HandlerError::msg(format!("{name} is not set")));
+        let url = |name, suffix| {
+            Url::parse(&format!("{}{suffix}", required(name)?.trim_end_matches('/')))
+                .map_err(|error| HandlerError::msg(format!("{name} is not a URL: {error}")))
+        };
+        Ok(Self {
+            wiki_url: url("WIKI_URL", "")?,
+            chat_url: url("LLM_URL", "/chat/completions")?,
+            model: required("LLM_MODEL")?,
+            api_key: variable(env, "LLM_API_KEY"),
+        })
+    }
+}
+
+fn variable(env: &Env, name: &str) -> Option<String> {
+    Some(env.var(name).ok()?.to_string().trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+#[async_trait(?Send)]
+impl Apis for Web {
+    async fn search(&self, query: &str, signal: &Signal) -> HandlerResult<Vec<Page>> {
+        let mut url = self.wiki_url.clone();
+        url.query_pairs_mut()
+            .extend_pairs([("action", "query"), ("list", "search"), ("format", "json"), ("formatversion", "2")])
+            .extend_pairs([("srsearch", query), ("srlimit", "3"), ("srprop", "snippet"), ("maxlag", "5")]);
+        let reply = call("the search", Request::new(url.as_str(), Method::Get)?, signal).await?;
+
+        let mut pages = Vec::<Page>::deserialize(&reply["query"]["search"])
+            .map_err(|_| HandlerError::msg("the search answered without a list of results"))?;
+        for page in &mut pages {
+            page.snippet = page.snippet.replace(r#"<span class="searchmatch">"#, "").replace("</span>", "");
+        }
+        Ok(pages)
+    }
+
+    async fn summarize(&self, run: &Run, pages: &[Page], key: &str, signal: &Signal) -> HandlerResult<Note> {
+        let findings: Vec<_> = run.steps.iter().map(|step| &step.note.finding).collect();
+        let results: Vec<_> = pages.iter().map(|page| format!("{}: {}", page.title, page.snippet)).collect();
+        let prompt = json!({ "topic": run.subject(), "findings_so_far": findings, "search_results": results });
+        let body = json!({
+            "model": self.model,
+            "messages": [{ "role": "system", "content": INSTRUCTIONS }, { "role": "user", "content": prompt.to_string() }],
+        });
+
+        let mut init = RequestInit::new();
+        init.with_method(Method::Post).with_body(Some(body.to_string().into()));
+        init.headers.set("Content-Type", "application/json")?;
+        init.headers.set("Idempotency-Key", key)?;
+        if let Some(api_key) = &self.api_key {
+            init.headers.set("Authorization", &format!("Bearer {api_key}"))?;
+        }
+        let reply = call("the model", Request::new_with_init(self.chat_url.as_str(), &init)?, signal).await?;
+
+        let text = reply["choices"][0]["message"]["content"].as_str().filter(|text| !text.trim().is_empty());
+        text.map(read_note).ok_or_else(|| HandlerError::msg("the model answered without any text"))
+    }
+}
+
+/// Makes a request that ends when the attempt does. An error carries the wait that the server asked for.
+async fn call(api: &str, mut request: Request, signal: &Signal) -> HandlerResult<Value> {
+    request.headers_mut()?.set("User-Agent", USER_AGENT)?;
+    let mut response = Fetch::Request(request).send_with_signal(&signal.abort_signal()).await?;
+    let status = response.status_code();
+    let reply: Value = serde_json::from_str(&response.text().await?).unwrap_or_default();
+
+    // MediaWiki reports errors with status 200, in `error.info`. OpenAI uses `error.message`.
+    let complaint = reply["error"]["info"].as_str().or(reply["error"]["message"].as_str());
+    if status == 200 && complaint.is_none() {
+        return Ok(reply);
+    }
+    // The error is shown to every viewer, and the answer to a bad key quotes part of that key.
+    let reason = if status == 401 { "the API key was refused" } else { complaint.unwrap_or("no reason given") };
+    let wait = response.headers().get("Retry-After")?.and_then(|value| read_retry_after(&value));
+    Err(HandlerError::msg(format!("{api} answered {status}: {}", clip(reason, 200)))
+        .retry_after(wait.unwrap_or_default()))
+}
+
+/// `Retry-After` is a number of seconds or a date.
+fn read_retry_after(value: &str) -> Option<Duration> {
+    let seconds = value.parse().unwrap_or_else(|_| (js_sys::Date::parse(value) - js_sys::Date::now()) / 1000.0);
+    Some(Duration::try_from_secs_f64(seconds).ok()?.min(LONGEST_RETRY_AFTER))
+}
+
+/// Splits off the `Next:` line. Models do not always write one, and the run goes on without it.
+fn read_note(text: &str) -> Note {
+    let (finding, next) = match text.to_ascii_lowercase().rfind("next:") {
+        Some(at) => (&text[..at], &text[at + "next:".len()..]),
+        None => (text, ""),
+    };
+    Note { finding: clip(finding, 2000), next_query: Some(clip(next, 100)).filter(|query| !query.is_empty()) }
+}
+
+/// Bounds text from outside, and drops the spaces and Markdown emphasis around it.
+fn clip(text: &str, max_chars: usize) -> String {
+    text.trim_matches(|c: char| c.is_whitespace() || c == '*').chars().take(max_chars).collect()
+}
