@@ -181,7 +181,7 @@ impl Admin {
         }
     }
 
-    pub(crate) async fn list(&self, shelf: Shelf, after: Option<&Occurrence>, limit: u32) -> Result<Page, ClientError> {
+    async fn list(&self, shelf: Shelf, after: Option<&Occurrence>, limit: u32) -> Result<Page, ClientError> {
         match self.0.call(Call::List { shelf, after: after.map(Occurrence::place).transpose()?, limit }).await? {
             Reply::Page { items, next } => {
                 Ok(Page { items: items.into_iter().map(Item::of).collect(), next: next.as_ref().map(Occurrence::at) })

@@ -175,7 +175,14 @@ impl Exchange<'_> {
             let limit = text.parse().ok().filter(|limit| *limit > 0);
             limit.ok_or_else(|| Refusal::invalid(format!("the limit {text:?} is no whole number from 1 up")))
         })?;
-        respond(200, &self.admin()?.list(shelf, after.as_ref(), limit).await?)
+        let (admin, after) = (self.admin()?, after.as_ref());
+        let page = match shelf {
+            Shelf::Pending => admin.pending(after, limit).await,
+            Shelf::Series => admin.series(after, limit).await,
+            Shelf::Outbox => admin.outbox(after, limit).await,
+            Shelf::Dead => admin.dead(after, limit).await,
+        };
+        respond(200, &page?)
     }
 
     async fn act(self, word: &str, act: Act) -> Answer {

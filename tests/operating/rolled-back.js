@@ -1,0 +1,1 @@
+export { default, OldShop as Shop } from "./current.js";

@@ -1,0 +1,38 @@
+//! The classes that the tests leave out, or deploy in the shop's place.
+
+use worker_actor::prelude::*;
+
+#[actor(messages(Restock))]
+pub struct Warehouse;
+
+impl Actor for Warehouse {
+    type State = u32;
+
+    fn new(_: &Env) -> HandlerResult<Self> {
+        Ok(Self)
+    }
+}
+
+#[derive(Message, Serialize, Deserialize)]
+pub struct Restock {
+    pub count: u32,
+}
+
+impl Handler<Restock> for Warehouse {
+    async fn handle(&self, msg: Restock, ctx: &Ctx<Self>) -> HandlerResult<()> {
+        ctx.update(|stock| *stock += msg.count).await;
+        Ok(())
+    }
+}
+
+/// The shop after a rollback: it knows none of its kinds, and not its state's version.
+#[actor(binding = "SHOP")]
+pub struct OldShop;
+
+impl Actor for OldShop {
+    type State = u32;
+
+    fn new(_: &Env) -> HandlerResult<Self> {
+        Ok(Self)
+    }
+}
