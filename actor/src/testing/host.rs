@@ -1,0 +1,90 @@
+//! The simulator as one supervisor sees it.
+
+use std::{rc::Rc, task::Waker};
+
+use futures::{
+    channel::oneshot,
+    future::{LocalBoxFuture, ready},
+};
+use worker_mailbox::{Millis, Result, Sql};
+
+use super::{link::SimLink, site::Site};
+use crate::{
+    addr::Address,
+    host::{Answer, Host, Link, Suspect, Ticket},
+    socket::{Frame, Peer},
+};
+
+pub(super) struct SimHost {
+    pub site: Rc<Site>,
+    /// The seed of the boot that it serves.
+    pub boot: u128,
+}
+
+impl Host for SimHost {
+    fn now(&self) -> Millis {
+        self.site.world.now.get()
+    }
+
+    fn sql(&self) -> Rc<dyn Sql> {
+        self.site.disk.clone()
+    }
+
+    fn set_alarm(&self, time: Option<Millis>) -> Result<()> {
+        self.site.disk.maybe_fail()?;
+        self.site.write_alarm(time);
+        Ok(())
+    }
+
+    fn alarm(&self) -> LocalBoxFuture<'static, Option<Millis>> {
+        Box::pin(ready(self.site.alarm.borrow().read()))
+    }
+
+    fn sync(&self) -> LocalBoxFuture<'static, ()> {
+        let (commit, committed) = oneshot::channel::<()>();
+        self.site.after_commit(|| drop(commit));
+        Box::pin(async move {
+            let _ = committed.await;
+        })
+    }
+
+    /// The tables are gone already, and `deleteAll` takes the alarm too.
+    fn release_storage(&self) {
+        self.site.write_alarm(None);
+    }
+
+    fn set_timer(&self, time: Option<Millis>) {
+        self.site.set_timer(time);
+    }
+
+    fn waker(&self) -> Waker {
+        self.site.bell.clone().into()
+    }
+
+    fn blame(&self, suspect: Suspect) {
+        self.site.blame(suspect);
+    }
+
+    fn answer(&self, ticket: Ticket, answer: Answer) {
+        self.site.answer(ticket, answer);
+    }
+
+    fn link(&self, binding: &str, address: &Address) -> Result<Rc<dyn Link>> {
+        Ok(Rc::new(SimLink::new(Some(self.site.clone()), self.site.world.site(binding, address))))
+    }
+
+    fn transmit(&self, frame: &Frame) {
+        // A crash runs no destructor on the platform, so what one does here must not show.
+        if self.site.boot.get() == Some(self.boot) {
+            self.site.transmit(frame);
+        }
+    }
+
+    fn peer(&self, id: &str) -> Option<Peer> {
+        self.site.sockets.borrow().iter().map(|socket| socket.peer()).find(|peer| peer.id == id)
+    }
+
+    fn log(&self, line: &str) {
+        self.site.world.note(format_args!("{line}"));
+    }
+}

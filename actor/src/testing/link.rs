@@ -1,0 +1,127 @@
+//! Calls to a simulated object.
+
+use std::{cell::RefCell, collections::VecDeque, rc::Rc};
+
+use futures::{
+    channel::oneshot,
+    future::{LocalBoxFuture, ready},
+};
+use worker::{Request, Response};
+use worker_mailbox::{Error, ErrorKind, Letter, Millis, Result, codec};
+
+use super::{
+    Clock, Fault,
+    site::{Caller, Site},
+    world::{Action, World},
+};
+use crate::{
+    host::{Event, Link},
+    wire::Call,
+};
+
+const SLOWEST_CALL: Millis = 60_000;
+
+/// What is on its way over one stub or one connection. It arrives in the order sent.
+#[derive(Clone, Default)]
+pub(super) struct Pipe(Rc<RefCell<VecDeque<Action>>>);
+
+impl Pipe {
+    pub fn push(&self, world: &World, delay: Millis, arrive: impl FnOnce() + 'static) {
+        self.0.borrow_mut().push_back(Box::new(arrive));
+        let pipe = self.0.clone();
+        world.at(world.now.get() + delay, move || {
+            let first = pipe.borrow_mut().pop_front();
+            first.into_iter().for_each(|arrive| arrive());
+        });
+    }
+}
+
+pub(super) struct SimLink {
+    /// The calling object, unless a Worker calls.
+    from: Option<Rc<Site>>,
+    to: Rc<Site>,
+    pipe: Pipe,
+}
+
+impl SimLink {
+    pub fn new(from: Option<Rc<Site>>, to: Rc<Site>) -> Self {
+        Self { from, to, pipe: Pipe::default() }
+    }
+}
+
+impl Link for SimLink {
+    fn call(&self, bytes: &[u8]) -> LocalBoxFuture<'static, Result<Vec<u8>>> {
+        let (sender, answer) = oneshot::channel();
+        let (to, pipe, bytes) = (self.to.clone(), self.pipe.clone(), bytes.to_vec());
+        let leave = move || {
+            let world = to.world.clone();
+            let delay = if to.strikes(Fault::SlowCall) { world.random_span(SLOWEST_CALL) } else { 0 };
+            pipe.push(&world, delay, move || to.receive(&bytes, sender));
+        };
+        match &self.from {
+            Some(from) => from.emit(leave),
+            None => leave(),
+        }
+        let to = self.to.clone();
+        Box::pin(async move {
+            let answer = answer.await.ok().filter(|_| !to.strikes(Fault::LostReply));
+            answer.unwrap_or_else(|| Err(broke_off()))
+        })
+    }
+
+    fn fetch(&self, _: Request) -> LocalBoxFuture<'static, Result<Response>> {
+        Box::pin(ready(Err(Error::invalid("HTTP needs JavaScript, so it works on workerd only"))))
+    }
+
+    fn now(&self) -> Millis {
+        self.to.world.now.get()
+    }
+
+    fn sleep(&self, delay: Millis) -> LocalBoxFuture<'static, ()> {
+        Box::pin(Clock(self.to.world.clone()).sleep_for(delay))
+    }
+}
+
+impl Site {
+    pub fn check_binding(&self) -> Result<()> {
+        if self.world.code.borrow().contains_key(&*self.binding) {
+            return Ok(());
+        }
+        let text = format!("the binding {} leads to no actor: call `sim.register` for it", self.binding);
+        Err(Error::new(ErrorKind::Misconfigured, text))
+    }
+
+    fn receive(self: &Rc<Self>, bytes: &[u8], sender: oneshot::Sender<Result<Vec<u8>>>) {
+        if let Err(error) = self.check_binding() {
+            drop(sender.send(Err(error)));
+        } else if self.strikes(Fault::Overload) {
+            drop(sender.send(Err(Error::new(ErrorKind::Unavailable, "the actor is overloaded"))));
+        } else if !self.strikes(Fault::LostCall) {
+            self.request(&describe(bytes), Caller::Call(sender), |ticket| Event::Call { ticket, bytes: bytes.into() });
+        }
+    }
+}
+
+pub(super) fn broke_off() -> Error {
+    Error::new(ErrorKind::OutcomeUnknown, "the call broke off, and its outcome is unknown")
+}
+
+/// A call in a few words, for the trace.
+fn describe(bytes: &[u8]) -> String {
+    let letter = |letter: &Letter| match &letter.id {
+        Some(id) => format!("{:?} with id {id:?}", letter.name.to_string()),
+        None => format!("{:?}", letter.name.to_string()),
+    };
+    match codec::decode("call", bytes) {
+        Ok(Call::Send { letters, wait, .. }) => match &letters[..] {
+            [one] => format!("{} {}", if wait.is_some() { "ask" } else { "send" }, letter(one)),
+            all => format!("send {} messages", all.len()),
+        },
+        Ok(Call::Ship { shipment, .. }) => format!("{} messages from {:?}", shipment.parcels.len(), shipment.sender),
+        Ok(Call::Query { kind, .. }) => format!("query {kind:?}"),
+        Ok(Call::Status { id }) => format!("status of {id:?}"),
+        Ok(Call::Inspect { .. } | Call::List { .. }) => "inspect".into(),
+        Ok(Call::Steer(command)) => format!("{command:?}"),
+        Err(_) => format!("unreadable call of {} bytes", bytes.len()),
+    }
+}

@@ -1,0 +1,7 @@
+//! The test kit's own promises.
+
+#![cfg(not(target_arch = "wasm32"))]
+
+mod faults;
+mod shop;
+mod verbs;
