@@ -110,7 +110,8 @@ impl Supervisor {
         let recheck_at = if boot.crash.is_some() { mailbox.next_recheck() } else { now };
         Ok(Self {
             stage: Rc::new(Stage::new(host.clone(), Address::from_route(mailbox.address()))),
-            alarm: PhysicalAlarm::assumed(&mailbox)?,
+            // A reset may have cut off a wake, which had used the alarm up.
+            alarm: if boot.crash.is_some() { PhysicalAlarm::default() } else { PhysicalAlarm::assumed(&mailbox)? },
             waker: host.waker(),
             class,
             factory,
