@@ -1,0 +1,82 @@
+// Runs a mixed workload on real workerd through SIGKILLs, panics, evictions and resets of single objects, and checks
+// the guarantees from outside. Usage: node tests/chaos/run.mjs KILLS
+import { randomInt } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { mock, serve, until } from "../harness/index.mjs";
+import { range } from "../lab/driver.mjs";
+import { Actor, OBJECTS, buildSystem, variables } from "../system/driver.mjs";
+import { findViolations } from "./checks.mjs";
+import { STEADY, Workload, pick } from "./workload.mjs";
+
+const kills = Number(process.argv[2]);
+if (!Number.isInteger(kills) || kills < 1) {
+  console.error("usage: node tests/chaos/run.mjs KILLS, where KILLS is a whole number of at least 1");
+  process.exit(2);
+}
+
+/** Neither the kills nor the restarts may use up a budget, so that each message has one right ending. */
+const SETTINGS = { max_interruptions: 1_000_000, max_restarts: [10_000, 1_000], restart_backoff: [20, 20] };
+const LONGEST_WAIT = { limit: 300_000 };
+
+const outsideCalls = [];
+await using outbound = await mock((request, response) => {
+  outsideCalls.push(Object.fromEntries(new URL(request.url, "http://outside.invalid").searchParams));
+  response.end();
+});
+await using server = await serve({ worker: await buildSystem(), objects: OBJECTS, vars: variables(SETTINGS), outbound });
+const workload = new Workload(server);
+const disturbances = { evict: 0, abort: 0 };
+/** How long the log was at each kill. */
+const killMarks = [];
+
+/** It is not awaited, since an eviction waits for its object to be idle, and a kill may come first. */
+function disturb(how) {
+  const object = server.object("NODE", pick(how === "abort" ? STEADY : workload.lasting));
+  object[how]().then(
+    () => disturbances[how]++,
+    () => {},
+  );
+}
+
+async function progress() {
+  const target = workload.jobs.length + randomInt(1, 30);
+  await until(() => workload.jobs.length >= target, LONGEST_WAIT);
+  await sleep(randomInt(30));
+}
+
+await workload.start();
+for (const round of range(kills)) {
+  await progress();
+  disturb(pick(["evict", "evict", "abort"]));
+  await progress();
+  if (round === kills - 1) await workload.stop();
+  await server.kill();
+  killMarks.push(server.events().length);
+  await server.start();
+}
+
+// What is left has to end with no traffic. Looking at an object's alarm is none.
+const actors = [...workload.lasting, ...workload.ephemeral].map((name) => new Actor(server, name));
+await until(async () => {
+  const logged = server.lines.length;
+  for (const actor of actors) await actor.object.idle();
+  return server.lines.length === logged;
+}, LONGEST_WAIT);
+
+const events = server.events();
+const stored = {};
+for (const actor of actors) {
+  const ids = workload.jobs.filter((job) => job.actor === actor.name && job.hasId).map((job) => job.label);
+  const [tables, statuses] = [await actor.object.tables(), await actor.statuses(...ids)];
+  const { counts } = await actor.admin("overview");
+  stored[actor.name] = { ...(await actor.read()), tables, counts, statuses: new Map(ids.map((id, index) => [id, statuses[index]])) };
+}
+
+const violations = findViolations({ jobs: workload.jobs, stored, events, killMarks, outsideCalls });
+for (const violation of violations.slice(0, 50)) console.error(violation);
+const count = (event) => server.events({ event }).length;
+console.log(
+  `${kills} kills, ${count("panic")} panics, ${disturbances.evict} evictions, ${disturbances.abort} object resets, ` +
+    `${workload.jobs.length} messages, ${count("start")} attempts, ${violations.length} violations`,
+);
+process.exitCode = violations.length > 0 ? 1 : 0;
