@@ -40,7 +40,10 @@ describe("sends between actors", { concurrency: 6 }, () => {
     assert.deepEqual((await b.drained()).seen, labels);
     assert.ok(a.events("call").length <= 5);
     const marks = await b.object.sql("SELECT length(marks) AS bytes FROM _actor_senders");
-    assert.deepEqual(marks.map(({ bytes }) => bytes < 32), [true]);
+    assert.deepEqual(
+      marks.map(({ bytes }) => bytes < 32),
+      [true],
+    );
   });
 
   test("B1 only an attempt that commits sends, also to another class and to itself", async (t) => {
@@ -76,7 +79,11 @@ describe("sends between actors", { concurrency: 6 }, () => {
 
   test("M5 scenario 21: one Client gets its reply although the actor is reset during the ask, and works on", async (t) => {
     const a = await startSystem(t);
-    const asked = a.ask(op("before", "count"), withId(op("cut off", onFirst(1, "await_signal"), "count")), op("after", "count"));
+    const asked = a.ask(
+      op("before", "count"),
+      withId(op("cut off", onFirst(1, "await_signal"), "count")),
+      op("after", "count"),
+    );
     await a.event("start", { label: "cut off" });
     await a.read();
     await a.object.abort();
@@ -182,7 +189,9 @@ describe("addresses", { concurrency: 6 }, () => {
     const a = await startSystem(t);
     const unique = async () => a.peer(unwrap(await a.server.post("/call", "unique_addr")));
     const [first, second] = [await unique(), await unique()];
-    await first.send(after(1_000, timer("", sendTo(second.name, op("question", "record", { answer: op("answer", "record") })))));
+    await first.send(
+      after(1_000, timer("", sendTo(second.name, op("question", "record", { answer: op("answer", "record") })))),
+    );
     await a.server.restart();
     assert.equal((await a.server.event({ event: "end", label: "answer" })).actor, first.name.identity.id);
     assert.deepEqual([(await first.drained()).seen, (await second.drained()).seen], [["answer"], ["question"]]);

@@ -56,7 +56,13 @@ describe("deploys", { concurrency: 6 }, () => {
     const { health } = await a.becomes("awaiting_deploy");
     assert.equal(health.unreadable, 1);
     const waiting = (await a.admin("pending")).filter((item) => item.kind === "Invite");
-    assert.deepEqual(waiting.map((item) => [item.payload, item.unreadable, item.attempts]), [["ada", true, 0], ["bob", false, 0]]);
+    assert.deepEqual(
+      waiting.map((item) => [item.payload, item.unreadable, item.attempts]),
+      [
+        ["ada", true, 0],
+        ["bob", false, 0],
+      ],
+    );
 
     const wakes = a.server.events({ event: "wake" }).length;
     await a.server.event({ event: "wake" }, wakes + 3);
@@ -95,7 +101,12 @@ describe("deploys", { concurrency: 6 }, () => {
 
   test("F6 new MIGRATIONS run once, before any handler, and not again after a rollback", async (t) => {
     const a = await start(t, "profile");
-    for (const [name, worker] of [["ada", NEXT], ["bob", FIRST], ["cy", NEXT], ["di", NEXT]]) {
+    for (const [name, worker] of [
+      ["ada", NEXT],
+      ["bob", FIRST],
+      ["cy", NEXT],
+      ["di", NEXT],
+    ]) {
       await send(a, { Sign: { name } });
       await a.drained();
       await deploy(a, worker);
@@ -148,7 +159,13 @@ describe("deploys", { concurrency: 6 }, () => {
     await send(a, 1);
     await a.admin("suspend");
     await send(a, 2);
-    const dump = () => Promise.all(["SELECT format, hex(header), hex(state) FROM _actor_head", "SELECT seq, hex(record), hex(payload) FROM _actor_messages"].map((query) => a.object.sql(query)));
+    const dump = () =>
+      Promise.all(
+        [
+          "SELECT format, hex(header), hex(state) FROM _actor_head",
+          "SELECT seq, hex(record), hex(payload) FROM _actor_messages",
+        ].map((query) => a.object.sql(query)),
+      );
     await a.object.idle();
     await a.object.sql("UPDATE _actor_head SET format = format + 1");
     await a.server.restart();

@@ -38,7 +38,10 @@ describe("destroy", { concurrency: 6 }, () => {
     assert.equal((await a.event("end", { label: "running" })).aborted, true);
     assert.equal(a.events("started", { reason: "created" }).length, 2);
     assert.deepEqual((await a.read()).rows, []);
-    assert.deepEqual((await a.admin("pending")).map((item) => item.key), ["later"]);
+    assert.deepEqual(
+      (await a.admin("pending")).map((item) => item.key),
+      ["later"],
+    );
   });
 
   test("S5 ids, results, senders and dead letters are forgotten, and a reused id gets a new idempotency key", async (t) => {
@@ -77,7 +80,10 @@ describe("destroy", { concurrency: 6 }, () => {
     await a.ask(op("end", { send: op("due") }, "destroy"));
     await a.server.restart();
     await vanished(a);
-    assert.deepEqual(a.events("start").map((start) => start.label), ["fill", "end"]);
+    assert.deepEqual(
+      a.events("start").map((start) => start.label),
+      ["fill", "end"],
+    );
   });
 
   test("S5 an attempt that fails after calling destroy destroys nothing", async (t) => {

@@ -22,7 +22,10 @@ describe("series", { concurrency: 6 }, () => {
     await a.ask(op("cancel", { cancel: tick }));
     await a.object.idle();
     const runs = a.events("start", { label: "tick" });
-    assert.deepEqual(runs.filter((run) => (run.scheduled - runs[0].scheduled) % 200 || run.at < run.scheduled), []);
+    assert.deepEqual(
+      runs.filter((run) => (run.scheduled - runs[0].scheduled) % 200 || run.at < run.scheduled),
+      [],
+    );
     for (const field of ["key", "scheduled"]) assert.equal(new Set(runs.map((run) => run[field])).size, runs.length);
     assert.deepEqual(await a.admin("pending"), []);
   });
@@ -86,7 +89,9 @@ describe("series", { concurrency: 6 }, () => {
   });
 
   test("A7 scenario 12: ten evictions move neither the series nor the alarm that started declares", async (t) => {
-    const a = await startSystem(t, { started: [every(MINUTE, timer("tick")), { send: after(MINUTE, timer("alarm")) }] });
+    const a = await startSystem(t, {
+      started: [every(MINUTE, timer("tick")), { send: after(MINUTE, timer("alarm")) }],
+    });
     const first = Date.now() + HOUR;
     await a.server.pinClock(first);
     await a.ask(op("create"));
@@ -97,11 +102,17 @@ describe("series", { concurrency: 6 }, () => {
     }
     assert.equal(a.events("started", { reason: "woken" }).length, 10);
     const pending = (await a.admin("pending")).map((item) => [item.key, item.next_time - first]);
-    assert.deepEqual(pending, [["alarm", MINUTE], ["tick", MINUTE]]);
+    assert.deepEqual(pending, [
+      ["alarm", MINUTE],
+      ["tick", MINUTE],
+    ]);
     await jumpTo(a, first + MINUTE);
     for (const label of ["alarm", "tick"]) {
       await a.event("end", { label });
-      assert.deepEqual(a.events("start", { label }).map((run) => run.at - first), [MINUTE]);
+      assert.deepEqual(
+        a.events("start", { label }).map((run) => run.at - first),
+        [MINUTE],
+      );
     }
   });
 
@@ -109,7 +120,10 @@ describe("series", { concurrency: 6 }, () => {
     const a = await startSystem(t);
     await a.ask(op("declare", every(HOUR, under("k", timer("hourly", "record")))));
     await a.ask(op("declare", every(300, under("k", timer("often", "record")))));
-    assert.deepEqual((await a.admin("series")).map((item) => item.schedule), ["every 300ms"]);
+    assert.deepEqual(
+      (await a.admin("series")).map((item) => item.schedule),
+      ["every 300ms"],
+    );
     assert.deepEqual(new Set(await a.sees(2)), new Set(["often"]));
   });
 
@@ -132,6 +146,9 @@ describe("series", { concurrency: 6 }, () => {
     await runAt(at(14, 20), 2);
     assert.deepEqual(await nextRuns(a), [at(15)]);
     await jumpTo(a, at(15) - 1);
-    assert.deepEqual(a.events("start", { label: "tick" }).map((run) => run.at), [at(10), at(14, 20)]);
+    assert.deepEqual(
+      a.events("start", { label: "tick" }).map((run) => run.at),
+      [at(10), at(14, 20)],
+    );
   });
 });

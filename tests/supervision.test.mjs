@@ -9,7 +9,9 @@ const hopeless = (kind, label = "hopeless") => mail(kind, label, "record", "fail
 const labels = (items) => items.map((item) => item.payload[1].label);
 /** The labels of the attempts and the reasons of the starts, in the order logged. */
 const history = (actor) =>
-  actor.server.events({ actor: actor.name }).flatMap(({ event, label, reason }) => ({ start: label, started: reason })[event] ?? []);
+  actor.server
+    .events({ actor: actor.name })
+    .flatMap(({ event, label, reason }) => ({ start: label, started: reason })[event] ?? []);
 
 describe("directives", { concurrency: 6 }, () => {
   test("S1 Resume carries on with the next message", async (t) => {
@@ -31,7 +33,10 @@ describe("directives", { concurrency: 6 }, () => {
     assert.deepEqual(await a.sees(2), ["before", "bystander"]);
     assert.deepEqual((await a.read()).starts, ["created", "restarted", "restarted"]);
     assert.deepEqual((await a.event("started", { reason: "restarted" })).seen, ["before"]);
-    assert.deepEqual(a.events("end", { label: "bystander" }).map((end) => end.aborted), [true, true, false]);
+    assert.deepEqual(
+      a.events("end", { label: "bystander" }).map((end) => end.aborted),
+      [true, true, false],
+    );
     assert.equal((await a.event("start", { label: "bystander", attempt: 3 })).retry_count, 0);
     assert.deepEqual(labels(await a.admin("pending")), ["own"]);
   });
@@ -39,7 +44,9 @@ describe("directives", { concurrency: 6 }, () => {
   test("S1 scenario 24: five messages behind one that restarts the actor run once, in order, after started", async (t) => {
     const a = await startSystem(t);
     const five = range(5, (index) => `m${index}`);
-    await a.send(...[mail("Restarts", "bad", "fail"), ...five.map((label) => op(label, "record"))].map((m) => under("k", m)));
+    await a.send(
+      ...[mail("Restarts", "bad", "fail"), ...five.map((label) => op(label, "record"))].map((m) => under("k", m)),
+    );
     assert.deepEqual((await a.drained()).seen, five);
     assert.deepEqual(history(a), ["created", "bad", "bad", "bad", "restarted", ...five]);
   });
@@ -55,7 +62,16 @@ describe("directives", { concurrency: 6 }, () => {
     const b = a.peer("b");
     await b.fault("unreachable");
     const own = [after(HOUR, timer("own alarm")), after(HOUR, op("own operation")), hopeless("Op", "own dead")];
-    const setUp = withId(op("set up", "record", "insert", ...own.map((send) => ({ send })), every(HOUR, timer("series")), sendTo("b", op("outgoing", "record"))));
+    const setUp = withId(
+      op(
+        "set up",
+        "record",
+        "insert",
+        ...own.map((send) => ({ send })),
+        every(HOUR, timer("series")),
+        sendTo("b", op("outgoing", "record")),
+      ),
+    );
     await a.send(setUp, after(HOUR, timer("other's alarm")), hopeless("Op", "other's dead"));
     await a.shows(({ counts }) => counts.dead === 2);
 
@@ -79,9 +95,18 @@ describe("directives", { concurrency: 6 }, () => {
     await a.ask(op("old", "record", "count", { send: after(HOUR, timer("old alarm")) }));
     await a.send(op("bystander", onFirst(1, "await_signal"), "record"));
     await a.event("start", { label: "bystander" });
-    assert.deepEqual(await a.ask(op("new", "count", "reset", "record", "count", { send: timer("new alarm", "record") })), [1]);
+    assert.deepEqual(
+      await a.ask(op("new", "count", "reset", "record", "count", { send: timer("new alarm", "record") })),
+      [1],
+    );
     const { seen, starts } = await a.drained();
-    assert.deepEqual([seen.toSorted(), starts], [["bystander", "new", "new alarm"], ["created", "reset"]]);
+    assert.deepEqual(
+      [seen.toSorted(), starts],
+      [
+        ["bystander", "new", "new alarm"],
+        ["created", "reset"],
+      ],
+    );
     assert.deepEqual((await a.admin("overview")).restarts, [], "it is not counted");
   });
 
@@ -124,7 +149,10 @@ describe("restarts", { concurrency: 6 }, () => {
     }
   });
 
-  for (const [kind, reason, kept] of [["Restarts", "restarted", ["before"]], ["Resets", "reset", []]]) {
+  for (const [kind, reason, kept] of [
+    ["Restarts", "restarted", ["before"]],
+    ["Resets", "reset", []],
+  ]) {
     test(`S2 SIGKILL during the backoff neither shortens nor loses it: ${reason}`, async (t) => {
       const a = await startSystem(t, { restart_backoff: [6_000, 6_000] });
       await a.send(...[op("before", "record"), hopeless(kind), op("next", "record")].map((m) => under("k", m)));
@@ -204,9 +232,15 @@ describe("the failed hook", { concurrency: 6 }, () => {
       await a.event("failed", {}, 3);
       assert.deepEqual((await a.drained()).seen, ["job failed 1", "job failed 2", "job failed 3"]);
       const order = a.server.events({ label: "job" }).filter(({ event }) => ["start", "failed"].includes(event));
-      assert.deepEqual(order.map(({ event }) => event), range(3, () => ["start", "failed"]).flat());
+      assert.deepEqual(
+        order.map(({ event }) => event),
+        range(3, () => ["start", "failed"]).flat(),
+      );
       const failures = a.events("failed").map(({ failure }) => failure);
-      assert.deepEqual(failures.map((f) => [f.cause, Object.keys(f.next)[0]]), ["retry", "retry", "give_up"].map((next) => [cause, next]));
+      assert.deepEqual(
+        failures.map((f) => [f.cause, Object.keys(f.next)[0]]),
+        ["retry", "retry", "give_up"].map((next) => [cause, next]),
+      );
       assert.match(failures[2].text, text);
     });
   }
@@ -222,7 +256,10 @@ describe("the failed hook", { concurrency: 6 }, () => {
     await a.server.restart();
     await a.ask(op("pause", { sleep: 300 }));
     await a.event("awaiting", {}, 4);
-    assert.deepEqual(history(a).filter((entry) => entry !== "pause"), ["created", "last", "retried", "woken"]);
+    assert.deepEqual(
+      history(a).filter((entry) => entry !== "pause"),
+      ["created", "last", "retried", "woken"],
+    );
     await a.send(op("go", "record"));
     const { seen } = await a.drained();
     assert.deepEqual(seen.toSorted(), ["go", "last failed 1", "retried", "retried failed 1"]);

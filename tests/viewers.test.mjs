@@ -15,7 +15,9 @@ async function connect(actor, ...steps) {
   const received = [];
   socket.onmessage = ({ data }) => received.push(data === "pong" ? data : JSON.parse(data));
   const closed = once(socket, "close").then(([event]) => event);
-  await new Promise((resolve, reject) => Object.assign(socket, { onopen: resolve, onerror: () => reject(new Error("refused")) }));
+  await new Promise((resolve, reject) =>
+    Object.assign(socket, { onopen: resolve, onerror: () => reject(new Error("refused")) }),
+  );
   return {
     socket,
     closed,
@@ -27,7 +29,12 @@ async function connect(actor, ...steps) {
 
 /** Connects, and returns the bare TCP socket. */
 async function connectRaw(actor) {
-  const headers = { connection: "upgrade", upgrade: "websocket", "sec-websocket-version": 13, "sec-websocket-key": btoa("sixteen bytes ok") };
+  const headers = {
+    connection: "upgrade",
+    upgrade: "websocket",
+    "sec-websocket-version": 13,
+    "sec-websocket-key": btoa("sixteen bytes ok"),
+  };
   const [, socket] = await once(http.get(`${actor.server.url}/connect/${actor.name}`, { headers }), "upgrade");
   return socket;
 }
@@ -52,8 +59,14 @@ describe("viewers", { concurrency: 6 }, () => {
     await a.object.evict();
     for (const viewer of viewers) viewer.run(op("", "send_data"));
     const [ada, anonymous] = await Promise.all(viewers.map((viewer) => viewer.receives(2)));
-    assert.deepEqual(ada, range(2, () => ({ id: ada[0].id, data: { user: "ada" } })));
-    assert.deepEqual(anonymous, range(2, () => ({ id: anonymous[0].id, data: null })));
+    assert.deepEqual(
+      ada,
+      range(2, () => ({ id: ada[0].id, data: { user: "ada" } })),
+    );
+    assert.deepEqual(
+      anonymous,
+      range(2, () => ({ id: anonymous[0].id, data: null })),
+    );
     assert.notEqual(ada[0].id, anonymous[0].id);
     assert.equal(a.events("started", { reason: "woken" }).length, 1);
   });
@@ -87,9 +100,14 @@ describe("viewers", { concurrency: 6 }, () => {
     await a.event("closed", {}, 3);
     await a.ask(publish("to nobody"));
     await a.object.idle();
-    const codes = a.events("opened").map(({ connection }) => a.events("closed", { connection }).map(({ code }) => code));
+    const codes = a
+      .events("opened")
+      .map(({ connection }) => a.events("closed", { connection }).map(({ code }) => code));
     assert.deepEqual(codes, [[1000], [1005], [1006]]);
-    assert.deepEqual(a.server.lines.filter((line) => /uncaught|worker-actor:/i.test(line)), []);
+    assert.deepEqual(
+      a.server.lines.filter((line) => /uncaught|worker-actor:/i.test(line)),
+      [],
+    );
   });
 
   test("V1 the actor can refuse or close a connection, and destroy closes them all", async (t) => {
@@ -130,7 +148,12 @@ describe("viewers", { concurrency: 6 }, () => {
   test("V2 a snapshot at the opening and the broadcasts after it leave no gap and no repeat", async (t) => {
     const a = await startSystem(t);
     const joining = [];
-    const openings = [["snapshot"], ["snapshot", { sleep: 60 }], [{ sleep: 60 }, "snapshot"], [{ sleep: 30 }, "snapshot", { sleep: 30 }]];
+    const openings = [
+      ["snapshot"],
+      ["snapshot", { sleep: 60 }],
+      [{ sleep: 60 }, "snapshot"],
+      [{ sleep: 30 }, "snapshot", { sleep: 30 }],
+    ];
     for (const index of range(80)) {
       if (index % 4 === 0) joining.push(connect(a, ...openings[(index / 4) % 4]));
       await a.send(publish(`e${index}`, ...(index % 2 ? [{ sleep: 5 }] : [])));

@@ -28,7 +28,8 @@ function* endings({ jobs, stored, commits, statusOf }) {
     }
     if (status !== "failed") continue;
     if (detail.cause !== job.cause) yield `F1 ${label} was given up for ${detail.cause}, not ${job.cause}`;
-    if (job.cause === "panic" && !detail.text.includes("scripted panic")) yield `F5 ${label} has the text ${detail.text}`;
+    if (job.cause === "panic" && !detail.text.includes("scripted panic"))
+      yield `F5 ${label} has the text ${detail.text}`;
     if (job.reports) {
       const reports = labelsOf(stored[actor].rows).filter((text) => text.startsWith(`${label} failed`));
       if (reports.length !== job.reports || new Set(reports).size !== job.reports) yield `S4 ${label} has [${reports}]`;
@@ -49,14 +50,21 @@ function* order({ jobs, stored, statusOf }) {
     const wanted = new Set(labels);
     return labelsOf(stored[actor].rows).filter((label) => wanted.has(label));
   };
-  const names = Map.groupBy(jobs.filter(({ hasId }) => hasId), ({ actor, message }) => `${actor} ${message.kind === "Timer"} ${message.key}`);
+  const names = Map.groupBy(
+    jobs.filter(({ hasId }) => hasId),
+    ({ actor, message }) => `${actor} ${message.kind === "Timer"} ${message.key}`,
+  );
   for (const [name, queue] of names) {
     const { actor, message } = queue[0];
     const sent = labelsOf(queue.filter((job) => statusOf(job).status === "completed"));
     if (!same(committed(actor, sent), sent)) yield `M3 ${name} did not commit in the order sent`;
-    if (message.kind === "Timer" && sent.at(-1) !== queue.at(-1).label) yield `A1 the last alarm of ${name} did not run`;
+    if (message.kind === "Timer" && sent.at(-1) !== queue.at(-1).label)
+      yield `A1 the last alarm of ${name} did not run`;
   }
-  for (const [pair, forwards] of Map.groupBy(jobs.filter(({ ordered }) => ordered), (job) => `${job.actor} to ${job.child}`)) {
+  for (const [pair, forwards] of Map.groupBy(
+    jobs.filter(({ ordered }) => ordered),
+    (job) => `${job.actor} to ${job.child}`,
+  )) {
     const sent = committed(forwards[0].actor, labelsOf(forwards)).map((label) => `${label}>`);
     if (!same(committed(forwards[0].child, sent), sent)) yield `B1 ${pair} did not arrive in the order sent`;
   }
@@ -104,7 +112,8 @@ function* actors({ jobs, stored, statusOf }) {
     if (counts.pending + counts.outgoing > 0) yield `A6 ${actor} has no alarm, and holds ${JSON.stringify(counts)}`;
     if (counts.dead !== failed) yield `F1 ${actor} has ${counts.dead} dead letters for ${failed} failures`;
     if (taken("created") !== Math.min(own.length, 1)) yield `S3 ${actor} was created ${taken("created")} times`;
-    if (taken("reset") !== sent("Resets") || seen.length > 0) yield `S1 ${actor} took ${taken("reset")} of ${sent("Resets")} resets, and kept [${seen}]`;
+    if (taken("reset") !== sent("Resets") || seen.length > 0)
+      yield `S1 ${actor} took ${taken("reset")} of ${sent("Resets")} resets, and kept [${seen}]`;
     // Directives that come during one backoff share a restart.
     if (taken("restarted") > sent("Restarts") || taken("restarted") < Math.min(sent("Restarts"), 1)) {
       yield `S1 ${actor} took ${taken("restarted")} restarts for ${sent("Restarts")} directives`;
@@ -121,7 +130,8 @@ function* actors({ jobs, stored, statusOf }) {
 function* destruction({ jobs, stored, commits }) {
   for (const { actor, label, child, answers } of jobs.filter(({ hasId }) => !hasId)) {
     const arrivals = commits(child, `${label}>`);
-    if (arrivals > 1 || (arrivals === 0 && answers[0] !== undefined)) yield `B1 ${actor}'s farewell arrived ${arrivals} times`;
+    if (arrivals > 1 || (arrivals === 0 && answers[0] !== undefined))
+      yield `B1 ${actor}'s farewell arrived ${arrivals} times`;
     if (stored[actor].tables.length > 0) yield `S5 ${actor} has left ${stored[actor].tables}`;
   }
 }

@@ -23,7 +23,12 @@ await using outbound = await mock((request, response) => {
   outsideCalls.push(Object.fromEntries(new URL(request.url, "http://outside.invalid").searchParams));
   response.end();
 });
-await using server = await serve({ worker: await buildSystem(), objects: OBJECTS, vars: variables(SETTINGS), outbound });
+await using server = await serve({
+  worker: await buildSystem(),
+  objects: OBJECTS,
+  vars: variables(SETTINGS),
+  outbound,
+});
 const workload = new Workload(server);
 const disturbances = { evict: 0, abort: 0 };
 /** How long the log was at each kill. */
@@ -69,7 +74,12 @@ for (const actor of actors) {
   const ids = workload.jobs.filter((job) => job.actor === actor.name && job.hasId).map((job) => job.label);
   const [tables, statuses] = [await actor.object.tables(), await actor.statuses(...ids)];
   const { counts } = await actor.admin("overview");
-  stored[actor.name] = { ...(await actor.read()), tables, counts, statuses: new Map(ids.map((id, index) => [id, statuses[index]])) };
+  stored[actor.name] = {
+    ...(await actor.read()),
+    tables,
+    counts,
+    statuses: new Map(ids.map((id, index) => [id, statuses[index]])),
+  };
 }
 
 const violations = findViolations({ jobs: workload.jobs, stored, events, killMarks, outsideCalls });

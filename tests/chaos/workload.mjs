@@ -36,13 +36,29 @@ const MIXES = [
   [4, ({ label }) => [fails(onFailure(op(label, ...WORK, "fail"), ...WORK), "error", { reports: 3 })]],
   [2, ({ label }) => [fails(mail("Hasty", label, "insert", "await_signal"), "timeout")]],
   [2, ({ label }) => [fails(mail("Restarts", label, ...WORK, "fail_for_good"), "error")]],
-  [5, ({ label }) => [{ message: mail("Once", label, ...slowly(), ...WORK), endings: ["completed", "failed"], cause: "interruption" }]],
-  [10, ({ label, queue }) => [{ message: after(randomInt(400), under(queue, timer(label, ...slowly(), ...WORK))), endings: ["completed", "replaced"] }]],
+  [
+    5,
+    ({ label }) => [
+      { message: mail("Once", label, ...slowly(), ...WORK), endings: ["completed", "failed"], cause: "interruption" },
+    ],
+  ],
+  [
+    10,
+    ({ label, queue }) => [
+      {
+        message: after(randomInt(400), under(queue, timer(label, ...slowly(), ...WORK))),
+        endings: ["completed", "replaced"],
+      },
+    ],
+  ],
   [
     3,
     ({ label }) => {
       const doomed = after(HOUR, op(label, ...WORK));
-      return [{ message: doomed, endings: ["cancelled"] }, completes(op(`${label}.cancel`, { cancel: doomed }, ...WORK))];
+      return [
+        { message: doomed, endings: ["cancelled"] },
+        completes(op(`${label}.cancel`, { cancel: doomed }, ...WORK)),
+      ];
     },
   ],
   [
@@ -65,7 +81,10 @@ const MIXES = [
     ({ label, producer }) => {
       const actor = `resetting-${producer}`;
       const fill = op(label, "record", "insert", { send: after(HOUR, timer("wiped")) });
-      return [completes(under("k", fill), { actor }), fails(under("k", mail("Resets", `${label}.reset`, "fail_for_good")), "error", { actor })];
+      return [
+        completes(under("k", fill), { actor }),
+        fails(under("k", mail("Resets", `${label}.reset`, "fail_for_good")), "error", { actor }),
+      ];
     },
   ],
   [
@@ -118,8 +137,18 @@ export class Workload {
 
   async #produce(producer) {
     for (let number = 0; !this.#isStopping; number++) {
-      const context = { producer, actor: pick(STEADY), label: `${producer}-${number}`, queue: `${producer}/${randomInt(2)}` };
-      const jobs = pickMix()(context).map((job) => ({ actor: context.actor, label: job.message.script.label, hasId: true, ...job }));
+      const context = {
+        producer,
+        actor: pick(STEADY),
+        label: `${producer}-${number}`,
+        queue: `${producer}/${randomInt(2)}`,
+      };
+      const jobs = pickMix()(context).map((job) => ({
+        actor: context.actor,
+        label: job.message.script.label,
+        hasId: true,
+        ...job,
+      }));
       const [{ actor, hasId, asked }] = jobs;
       const messages = jobs.map((job) => (hasId ? withId(job.message) : job.message));
       const call = asked ? { ask: [addr(actor), messages] } : { node: [addr(actor), { send: messages }] };
@@ -140,7 +169,10 @@ export class Workload {
   /** Gives `undefined` if the outcome is unknown. */
   async #try(call) {
     const request = { method: "POST", body: JSON.stringify(call), signal: AbortSignal.timeout(CALL_LIMIT) };
-    const answer = await this.#server.fetch("/call", request).then((response) => response.json()).catch(() => undefined);
+    const answer = await this.#server
+      .fetch("/call", request)
+      .then((response) => response.json())
+      .catch(() => undefined);
     return answer === undefined || BROKE_OFF.includes(answer.error?.kind) ? undefined : unwrap(answer);
   }
 }

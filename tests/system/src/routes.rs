@@ -10,6 +10,7 @@ use worker_actor::{
 use crate::deploy::{Add, Letter, Meter, Profile, Show};
 use crate::mail::{Addressed, Mail, Op};
 use crate::node::{Node, Read};
+use crate::suite::on_workerd;
 
 const PATIENCE: Duration = Duration::from_secs(90);
 
@@ -23,6 +24,8 @@ enum Call {
     Ask(Addr<Node>, Vec<Mail>),
     Status(Addr<Node>, Vec<String>),
     UniqueAddr,
+    Scenarios,
+    Scenario(String),
 }
 
 #[derive(Deserialize)]
@@ -95,6 +98,10 @@ async fn answer(call: Call, env: &Env) -> Result<Value, ClientError> {
                 statuses.push(node.status::<Op>(id).await?);
             }
             Ok(json!(statuses))
+        }
+        Call::Scenarios => Ok(json!(on_workerd::SCENARIOS)),
+        Call::Scenario(name) => {
+            Ok(on_workerd::run(env, &name).await.map_or_else(|error| error.to_string(), |()| "passed".into()).into())
         }
         Call::UniqueAddr => Ok(json!(env.unique_addr::<Node>(None)?)),
     }
