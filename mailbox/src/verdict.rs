@@ -187,6 +187,8 @@ mod tests {
             (Ending::Postponed(50), [3, 2, 2, 1, 1], [4, 3, 2, 1, 0], Retry(60), None, false),
             (Ending::Postponed(0), [0; 5], [1, 1, 0, 0, 0], Retry(11), None, false),
             (Ending::Cut, [4, 2, 2, 2, 1], [5, 2, 2, 2, 1], Retry(11), None, false),
+            (Ending::Cut, [7, 2, 2, 2, 1], [8, 2, 2, 2, 1], Retry(18), None, false),
+            (Ending::Cut, [99, 0, 0, 0, 0], [100, 0, 0, 0, 0], Retry(4_010), None, false),
             (crash(), [2, 2, 2, 0, 0], [3, 2, 2, 1, 1], Retry(110), Some(Interruption), false),
             (crash(), [1, 0, 0, 1, 1], [2, 0, 0, 2, 2], Retry(210), Some(Interruption), false),
             (crash(), [3, 1, 1, 2, 0], [4, 1, 1, 3, 1], GIVE_UP, Some(Interruption), true),

@@ -91,6 +91,10 @@ fn a3_each_occurrence_has_its_own_key_on_every_attempt() {
     w.try_apply([Effect::Send(alarm("b", 1)), every(5, alarm("c", 1)), send_to("B:b", op("d", 1))]).unwrap();
     keys.extend(w.listed(&Lane::ALL).iter().map(|item| item.record.key));
     assert_eq!(keys.len(), 7);
+    w.wake_at(T + 1_005);
+    keys.extend(w.listed(&[Lane::Series]).iter().map(|item| item.record.key));
+    assert_eq!(keys.len(), 8);
+    assert!(keys.iter().all(|key| *key >= 1 << 100), "keys count up from the seed");
 }
 
 #[test]

@@ -117,3 +117,19 @@ fn a_cancel_writes_no_row_twice() {
     w.effect(Effect::Cancel(name("a")));
     assert_eq!(w.rows_written() - written, 11);
 }
+
+#[test]
+fn a_plain_record_spends_no_bytes_on_what_it_does_not_use() {
+    let mut w = World::new();
+    w.send(op("a", 1));
+    assert_eq!(w.count("_actor_messages WHERE length(record) <= 80"), 1);
+}
+
+#[test]
+fn c1_a_page_reads_its_rows_their_payloads_and_one_more() {
+    let mut w = World::new();
+    w.send_all((0..20).map(|n| op("a", n)).chain([alarm("b", 0), alarm("c", 0)]));
+    let read = w.disk.native.rows_returned();
+    assert_eq!(w.list(&Lane::ALL, None, 5).unwrap().0.len(), 5);
+    assert_eq!(w.disk.native.rows_returned() - read, 11);
+}

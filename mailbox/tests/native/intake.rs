@@ -55,7 +55,7 @@ fn m3_neither_a_past_time_nor_a_clock_that_goes_back_jumps_the_queue() {
     w.send(op("a", 1));
     let late = w.send(at(5, op("a", 2)));
     w.go_to(T - 500).send(op("a", 3));
-    assert_eq!(late.record.scheduled, 5);
+    assert_eq!((late.record.scheduled, &*late.record.kind), (5, "Kind"));
     assert_eq!(w.wake_at(T + 1), [1, 2, 3]);
 }
 
@@ -239,4 +239,12 @@ fn settings_reach_the_supervisor() {
 #[test]
 fn a_name_is_shown_with_its_key() {
     assert_eq!([name("a").to_string(), name("a:b").to_string()], ["a", "a:b"]);
+}
+
+#[test]
+fn a_clock_that_starts_at_zero_hides_no_message() {
+    let mut w = World::vacant(Supervision::default());
+    w.go_to(0).send(op("a", 1));
+    w.started();
+    assert_eq!(w.wake_at(0), [1]);
 }

@@ -170,3 +170,14 @@ fn c2_a_shipment_is_bounded_in_parcels_and_in_bytes() {
     a.try_apply((0..3).map(|_| send_to("B:b", sized(128_000, op("a", 0))))).unwrap();
     assert_eq!(shipment(&a).parcels.len(), 2);
 }
+
+#[test]
+fn b1_both_halves_of_the_seed_tell_one_life_from_another() {
+    let incarnations = [0, 1, 2 << 64, (1 << 64) + 5, (4 << 64) + 1].map(|seed| {
+        let sql = std::rc::Rc::new(NativeSql::in_memory().unwrap());
+        let mut mailbox = Mailbox::open(sql, Supervision::default(), seed, T).unwrap();
+        transact(&mut mailbox, |mailbox| mailbox.apply(send_to("B:b", op("a", 1)))).unwrap();
+        mailbox.shipment("A", &name("B:b")).unwrap().incarnation
+    });
+    assert_eq!(std::collections::BTreeSet::from(incarnations).len(), incarnations.len());
+}

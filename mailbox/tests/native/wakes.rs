@@ -70,3 +70,18 @@ fn f2_a_free_name_is_found_behind_all_that_are_running_held_or_being_cancelled()
     let prompt = w.send(op("prompt", 6));
     assert_eq!(w.next_message(&held, None), Ok(Some(prompt)));
 }
+
+#[test]
+fn an_actor_is_at_rest_with_nothing_but_dead_letters() {
+    let mut w = World::new();
+    w.send_all([op("a", 1), with_id("x", op("b", 2))]);
+    w.fail_next(permanent());
+    assert!(!w.is_at_rest());
+    w.wake_at(T);
+    assert!(w.is_at_rest());
+    w.change(|mailbox| mailbox.purge_results(0));
+    assert!(!w.is_at_rest());
+    w.commit(Mailbox::sweep_on);
+    w.effect(send_to("B:b", op("a", 3)));
+    assert!(!w.is_at_rest());
+}
