@@ -4,6 +4,8 @@ mod apis;
 pub mod routes;
 mod run;
 mod stand_in;
+#[cfg(test)]
+mod tests;
 mod topic;
 mod web;
 

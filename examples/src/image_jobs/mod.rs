@@ -2,6 +2,8 @@
 
 mod files;
 pub mod routes;
+#[cfg(test)]
+mod tests;
 mod thumbnail;
 
 use std::collections::BTreeSet;

@@ -2,6 +2,8 @@
 
 pub mod routes;
 mod statement;
+#[cfg(test)]
+mod tests;
 
 use std::num::NonZeroU32;
 
