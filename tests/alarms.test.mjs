@@ -217,7 +217,7 @@ describe("alarms", { concurrency: 6 }, () => {
     assert.equal(await lab.object.alarm(), null);
   });
 
-  test("A6 a send whose setAlarm is rolled back stores no message", async (t) => {
+  test("A6 a send that storage refused does not hide the alarm of the next", async (t) => {
     const lab = await startLab(t);
     await lab.ask(op("create"));
     await lab.object.idle();

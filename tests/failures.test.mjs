@@ -43,7 +43,10 @@ describe("retries, timeouts and cancellation", { concurrency: 6 }, () => {
 
   test("F1 a permanent error is not retried, and ask reports it", async (t) => {
     const lab = await startLab(t);
-    await assert.rejects(lab.ask(op("doomed", "fail_for_good")), { kind: "HandlerFailed", message: /scripted refusal/ });
+    await assert.rejects(lab.ask(op("doomed", "fail_for_good")), {
+      kind: "HandlerFailed",
+      message: /scripted refusal/,
+    });
     await lab.object.idle();
     assert.equal(lab.starts().length, 1);
     assert.equal((await lab.dead()).length, 1);
@@ -76,14 +79,15 @@ describe("retries, timeouts and cancellation", { concurrency: 6 }, () => {
   });
 
   test("F2 a timeout aborts the signal, and the fetch that carries it", async (t) => {
-    const lab = await startLab(t, { timeout: 2000, max_attempts: 1 });
+    const lab = await startLab(t, { timeout: 5000, max_attempts: 1 });
     await lab.send(op("fetching", { wait_or_abort: "never" }));
     await lab.send(op("waiting", "await_signal"));
     for (const label of ["fetching", "waiting"]) {
       assert.equal((await lab.ended(label)).aborted, true);
       assert.equal((await lab.failed(label)).cause, "timeout");
     }
-    await until(() => lab.gates.calls("never").every(({ hungUp }) => hungUp));
+    const call = await lab.gates.reached("never");
+    await until(() => call.hungUp);
   });
 
   for (const [setting, expected] of [

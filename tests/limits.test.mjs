@@ -10,7 +10,10 @@ const DEFAULTS = {};
 describe("limits", { concurrency: 4 }, () => {
   test("a message, a reply and a state just under 1,900,000 bytes are stored, in rows under 2 MB", async (t) => {
     const lab = await startLab(t);
-    await lab.send({ ...op("big", wait("g"), { store: FITS }, { reply_with: FITS }), cargo: FITS }, { id: "x".repeat(1024) });
+    await lab.send(
+      { ...op("big", wait("g"), { store: FITS }, { reply_with: FITS }), cargo: FITS },
+      { id: "x".repeat(1024) },
+    );
     const expectRowsToFit = async () => {
       for (const table of await lab.object.tables()) {
         const columns = await lab.object.sql("SELECT name FROM pragma_table_info(?)", table);
@@ -60,7 +63,10 @@ describe("limits", { concurrency: 4 }, () => {
   for (const [what, [step, limit]] of Object.entries(excesses)) {
     test(`a handler whose ${what} fails for good, and writes nothing`, async (t) => {
       const lab = await startLab(t);
-      await assert.rejects(lab.ask(op("greedy", "record", { insert: "row" }, step)), { kind: "HandlerFailed", message: limit });
+      await assert.rejects(lab.ask(op("greedy", "record", { insert: "row" }, step)), {
+        kind: "HandlerFailed",
+        message: limit,
+      });
       await lab.object.idle();
       assert.equal(lab.starts().length, 1);
       const { seen, rows, cargo } = await lab.read();
@@ -71,7 +77,9 @@ describe("limits", { concurrency: 4 }, () => {
   test("a mailbox full of pending and dead messages refuses others, but not the actor's own sends", async (t) => {
     const lab = await startLab(t, { ...QUICK, capacity: [3, 1_000_000] });
     await assert.rejects(lab.ask(op("dead", "fail_for_good")), { kind: "HandlerFailed" });
-    await lab.send(op("sender", wait("g"), ...["a", "b"].map((key) => ({ send: { ...timer(key), after: HOUR } }))), { id: "x" });
+    await lab.send(op("sender", wait("g"), ...["a", "b"].map((key) => ({ send: { ...timer(key), after: HOUR } }))), {
+      id: "x",
+    });
     await assert.rejects(lab.sendAll(range(2, () => ({ ...op("batch"), after: HOUR }))), { kind: "MailboxFull" });
     await lab.send(op("last"), { after: HOUR, id: "last" });
     await assert.rejects(lab.send(op("extra"), { after: HOUR }), { kind: "MailboxFull", message: /\b3\b/ });

@@ -24,6 +24,15 @@ describe("mailbox", { concurrency: 6 }, () => {
     });
   }
 
+  test("M1 an operation that ran alone at SIGKILL runs again with no further traffic", async (t) => {
+    const lab = await startLab(t);
+    await lab.send(op("job", onFirst(1, wait("never")), "record"));
+    await lab.gates.reached("never");
+    await lab.server.restart();
+    await lab.ended("job");
+    assert.deepEqual(await lab.sees(1), ["job"]);
+  });
+
   test("M1 a stored message wakes its evicted actor", async (t) => {
     const lab = await startLab(t);
     await lab.send(timer("alarm", "record"), { after: 3000 });
@@ -189,7 +198,9 @@ describe("mailbox", { concurrency: 6 }, () => {
     const at = Date.now() + 3000;
     const delays = { late: 400, "tie 1": 200, "tie 2": 200, early: 0 };
     await lab.server.pinClock(at - 3000);
-    await lab.sendAll(Object.entries(delays).map(([label, ms]) => ({ ...under("k", op(label, "record")), at: at + ms })));
+    await lab.sendAll(
+      Object.entries(delays).map(([label, ms]) => ({ ...under("k", op(label, "record")), at: at + ms })),
+    );
     await lab.server.pinClock(null);
     assert.deepEqual(await lab.sees(4), ["early", "tie 1", "tie 2", "late"]);
   });

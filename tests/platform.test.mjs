@@ -129,7 +129,8 @@ describe("platform: storage", { concurrency: 4 }, () => {
     const { call } = await start(t);
     await call("run", "CREATE TABLE t (k TEXT PRIMARY KEY, n INTEGER) STRICT, WITHOUT ROWID");
     assert.ok((await call("run", "CREATE INDEX big ON t (n) WHERE n > 1")).ok);
-    const upsert = "INSERT INTO t SELECT value, 1 FROM json_each(?) WHERE 1 ON CONFLICT DO UPDATE SET n = n + 1 RETURNING n";
+    const upsert =
+      "INSERT INTO t SELECT value, 1 FROM json_each(?) WHERE 1 ON CONFLICT DO UPDATE SET n = n + 1 RETURNING n";
     assert.deepEqual((await call("run", upsert, '["a", "a"]')).ok.rows, [{ n: 1 }, { n: 2 }]);
   });
 

@@ -23,7 +23,8 @@ describe("starting", { concurrency: 6 }, () => {
   test("S3 the reason is Created, then Woken, Restarted or Reset", async (t) => {
     const lab = await startLab(t);
     await lab.ask(op("create"));
-    for (const cause of [() => lab.object.evict(), () => lab.call("restart"), () => lab.call("reset"), () => lab.server.restart()]) {
+    const steer = (verb) => () => lab.call(verb);
+    for (const cause of [() => lab.object.evict(), steer("restart"), steer("reset"), () => lab.server.restart()]) {
       await cause();
       await lab.ask(op("traffic"));
     }
@@ -44,9 +45,10 @@ describe("starting", { concurrency: 6 }, () => {
 
   for (const [ending, step] of Object.entries({ fails: "fail", "times out": "hang", panics: "panic" })) {
     test(`S3 a started that ${ending} commits nothing, is retried and charges no message`, async (t) => {
-      const started = ["record", { insert: "row" }, { sleep: 100 }, onFirst(2, step)];
+      const started = ["record", { insert: "row" }, onFirst(2, wait("g"), step)];
       const lab = await startLab(t, { ...QUICK, timeout: 2000, grace: 100, max_attempts: 1, started });
       await lab.send(timer("job", "record"));
+      lab.gates.open("g");
       assert.equal((await lab.started("job")).attempt, 1);
       assert.deepEqual(await lab.sees(2), ["started", "job"]);
       assert.deepEqual((await lab.read()).rows, ["row"]);

@@ -10,6 +10,8 @@ import path from "node:path";
  * @property {{ address: string }} [outbound] the mock that gets every global `fetch`; without one they fail
  * @property {boolean} [bare] run the Worker as built, without instrument.js, and so without `server.object`
  * @property {boolean} [inspect] open the inspector, for `server.memory`
+ * @property {boolean} [resident] never evict an idle object
+ * @property {(line: string) => void} [onLine] gets each logged line as it arrives
  * @property {number} [port] by default a free one, and another after each restart
  */
 
@@ -20,7 +22,10 @@ const quote = JSON.stringify;
  * @param {string} folder
  * @param {Options} options
  */
-export function writeConfig(folder, { worker, objects = {}, vars = {}, services = {}, outbound, bare }) {
+export function writeConfig(
+  folder,
+  { worker, objects = {}, vars = {}, services = {}, outbound, bare, resident = false },
+) {
   const files = bare ? worker : { ...worker, "instrument.js": path.join(import.meta.dirname, "instrument.js") };
   for (const [name, file] of Object.entries(files)) fs.copyFileSync(file, path.join(folder, name));
 
@@ -37,7 +42,9 @@ export function writeConfig(folder, { worker, objects = {}, vars = {}, services 
     (name) => `(name = ${quote(name)}, ${name.endsWith(".wasm") ? "wasm" : "esModule"} = embed ${quote(name)})`,
   );
   const bindings = [
-    ...Object.entries(objects).map(([name, className]) => `(name = "${name}", durableObjectNamespace = "${className}")`),
+    ...Object.entries(objects).map(
+      ([name, className]) => `(name = "${name}", durableObjectNamespace = "${className}")`,
+    ),
     ...Object.entries(vars).map(([name, text]) => `(name = "${name}", text = ${quote(text)})`),
     ...Object.keys(services).map((name) => `(name = "${name}", service = "${name}")`),
   ];
@@ -56,7 +63,7 @@ export function writeConfig(folder, { worker, objects = {}, vars = {}, services 
           compatibilityFlags = [${bare ? "" : `"unsafe_module"`}],
           modules = [${modules}],
           bindings = [${bindings}],
-          durableObjectNamespaces = [${classes.map((name) => `(className = "${name}", uniqueKey = "${name}", enableSql = true)`)}],
+          durableObjectNamespaces = [${classes.map((name) => `(className = "${name}", uniqueKey = "${name}", enableSql = true, preventEviction = ${resident})`)}],
           durableObjectStorage = (localDisk = "data"),
           globalOutbound = "${outbound ? "outbound" : "internet"}")),
         (name = "data", disk = (writable = true)),

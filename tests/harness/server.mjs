@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { writeConfig } from "./config.mjs";
 import { heapAfterCollection } from "./inspector.mjs";
 import { DurableObjectHandle } from "./object.mjs";
-import { until } from "./until.mjs";
+import { LIMIT, until } from "./until.mjs";
 
 /** @typedef {import("./config.mjs").Options} Options */
 /** @typedef {Record<string, any>} Event */
@@ -106,7 +106,7 @@ export class Server {
    * @param {RequestInit} [init]
    */
   fetch(route, init) {
-    return fetch(this.url + route, { signal: AbortSignal.timeout(120_000), ...init });
+    return fetch(this.url + route, { signal: AbortSignal.timeout(2 * LIMIT), ...init });
   }
 
   /**
@@ -140,7 +140,10 @@ export class Server {
     try {
       return await until(() => this.events(pattern)[nth - 1], { every: 10 });
     } catch (cause) {
-      const log = this.lines.filter((line) => !line.startsWith("    at ")).slice(-30).map((line) => line.slice(0, 300));
+      const log = this.lines
+        .filter((line) => !line.startsWith("    at "))
+        .slice(-30)
+        .map((line) => line.slice(0, 300));
       throw new Error(`no event ${nth} like ${JSON.stringify(pattern)}. The log ends:\n${log.join("\n")}`, { cause });
     }
   }
@@ -176,6 +179,7 @@ export class Server {
   /** @param {string} line */
   #record(line) {
     if (process.env.SHOW_LOG) console.error(line);
+    this.#options.onLine?.(line);
     this.lines.push(line);
     if (!line.startsWith("EVENT ")) return;
     try {

@@ -66,7 +66,10 @@ class Lab {
 
   /** Throws a `ClientError` as an error with a `kind`. */
   async call(verb, argument) {
-    const { ok, error } = await this.server.post("/", { actor: this.name, call: argument ? { [verb]: argument } : verb });
+    const { ok, error } = await this.server.post("/", {
+      actor: this.name,
+      call: argument ? { [verb]: argument } : verb,
+    });
     if (error) throw Object.assign(new Error(error.message), error);
     return ok;
   }
