@@ -98,14 +98,17 @@ impl Supervisor {
 
     pub(super) fn fail(&mut self, mut entry: Entry, payload: &[u8], ending: Ending) -> Result<()> {
         let policy = self.policy(&entry);
+        let was_interrupted = matches!(ending, Ending::Interrupted(_));
         let is_reported = self.commit(|this| {
             this.mailbox.claim(&mut entry, payload)?;
             this.mailbox.end_attempt(&mut entry, ending, &policy)
         })?;
-        if let Some(failure) = entry.record.failure.as_ref().filter(|_| is_reported) {
+        if let Some(failure) = entry.record.failure.as_ref().filter(|_| is_reported || was_interrupted) {
             let (class, actor, name) = (self.class.name, self.stage.address.text(), &entry.place.name);
             let (attempt, cause) = (failure.attempt, failure.cause);
             tracing::warn!(class, actor, name = name.name, key = name.key, attempt, ?cause, "attempt failed");
+        }
+        if is_reported && entry.record.failure.is_some() {
             self.reports.push_back(entry);
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! The one place that commits, and that brings memory in line with what was committed.
 
-use worker_mailbox::{Directive, Effect, Error, ErrorKind, Mailbox, Notice, Result, transact};
+use worker_mailbox::{Directive, Effect, Error, ErrorKind, Mailbox, Name, Notice, Result, transact};
 
 use super::{Scope, Step, Supervisor, task::Job};
 use crate::{Failure, HandlerError, HandlerResult, SqlWriter, class::Erased, host::Answer, socket::Frame};
@@ -110,8 +110,9 @@ impl Supervisor {
             }
             self.host.transmit(&frame);
         }
+        let mut culprit = None;
         for notice in self.mailbox.take_notices() {
-            self.heed(notice);
+            self.heed(notice, &mut culprit);
         }
         // A claim that is gone was cancelled, or rolled back with the call that brought its message.
         let claims = self.mailbox.claims();
@@ -122,7 +123,8 @@ impl Supervisor {
         self.tasks.extend(unclaimed.into_iter().map(|task| task.void(self.now)));
     }
 
-    fn heed(&mut self, notice: Notice) {
+    /// `culprit` carries a give-up's name and attempt on to the restart that it causes.
+    fn heed(&mut self, notice: Notice, culprit: &mut Option<(Name, u32)>) {
         let (class, actor) = (self.class.name, self.stage.address.text());
         match notice {
             Notice::Settled { key, outcome } => self.tell_waiters(key, &outcome),
@@ -130,6 +132,7 @@ impl Supervisor {
                 let (attempt, cause) = (failure.attempt, failure.cause);
                 tracing::error!(class, actor, name = name.name, key = name.key, attempt, ?cause, "message given up");
                 self.log(format_args!("dead letter {:?}: {:?}", name.to_string(), Failure::new(failure).to_string()));
+                *culprit = Some((name, attempt));
             }
             Notice::Parked { name, reason } => {
                 tracing::warn!(class, actor, name = name.name, key = name.key, "message unreadable");
@@ -143,7 +146,11 @@ impl Supervisor {
                 }
             }
             Notice::Stopped { by } => {
-                tracing::warn!(class, actor, ?by, "actor restarts");
+                let (name, attempt) = culprit.take().unzip();
+                let (name, key) = name.map(|name| (name.name, name.key)).unzip();
+                if !self.mailbox.life().vacant {
+                    tracing::warn!(class, actor, name, key, attempt, ?by, "actor restarts");
+                }
                 self.stop();
             }
             Notice::Destroyed => tracing::info!(class, actor, "actor destroyed"),
