@@ -170,7 +170,11 @@ impl Item {
             idempotency_key: key_text(record.key),
             alarm: Lane::ALARMS.contains(&place.lane),
             schedule: record.series.map(|series| match series {
-                Recurrence::Every(period) => format!("every {:?}", std::time::Duration::from_millis(period)),
+                Recurrence::Every(period) => {
+                    let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "min"), (1_000, "s")];
+                    let (size, unit) = units.into_iter().find(|(size, _)| period % size == 0).unwrap_or((1, "ms"));
+                    format!("every {}{unit}", period / size)
+                }
                 Recurrence::Cron { expression, zone } => format!("{expression} in {zone}"),
             }),
             to: record.onward.is_some().then(receiver),
