@@ -7,10 +7,9 @@ export const HOUR = 3_600_000;
 
 export const hoursAhead = (hours) => new Date(Date.now() + hours * HOUR).toISOString();
 
-/** The warehouse has no binding, so what is sent to it stays in the outbox. */
 export async function startShops(options) {
   const worker = await build("tests/operating");
-  return serve({ worker, objects: { SHOP: "Shop" }, vars: { ACTOR_TOKEN: TOKEN }, ...options });
+  return serve({ worker, objects: { SHOP: "Shop", WAREHOUSE: "Warehouse" }, vars: { ACTOR_TOKEN: TOKEN }, ...options });
 }
 
 /** The same Worker, with `OldShop` in the shop's place. */
@@ -26,6 +25,12 @@ export async function call(server, method, route, body, headers) {
   const text = await response.text();
   assert.equal(response.headers.get("content-type"), "application/json", text);
   return { status: response.status, headers: response.headers, body: JSON.parse(text) };
+}
+
+/** Keeps what is reordered in the shops' outboxes, until the warehouse is resumed. */
+export async function blockWarehouse(server) {
+  await call(server, "POST", "/Warehouse/north/suspend");
+  await call(server, "POST", "/Warehouse/north/send/Restock", '{"count": 0}');
 }
 
 export class Shop {

@@ -1,1 +1,5 @@
-export { default, OldShop as Shop } from "./current.js";
+import { DurableObject } from "cloudflare:workers";
+
+export { default, OldShop as Shop, Warehouse } from "./current.js";
+
+export class NoActor extends DurableObject {}

@@ -1,4 +1,4 @@
-//! The classes that the tests leave out, or deploy in the shop's place.
+//! The shop's neighbours: a receiver that is soon full, and the shop's own past.
 
 use worker_actor::prelude::*;
 
@@ -10,6 +10,10 @@ impl Actor for Warehouse {
 
     fn new(_: &Env) -> HandlerResult<Self> {
         Ok(Self)
+    }
+
+    fn supervision() -> Supervision {
+        Supervision::default().capacity(1, 1_000)
     }
 }
 

@@ -42,12 +42,12 @@ impl Actor for Shop {
         if ctx.addr().to_string().starts_with("broken") {
             return Err(HandlerError::msg(format!("no licence for {}", ctx.addr())));
         }
-        #[cfg(target_arch = "wasm32")]
-        worker::console_log!(
-            r#"EVENT {{"event":"started","actor":{:?},"reason":"{reason:?}"}}"#,
-            ctx.addr().to_string()
-        );
-        let _ = reason;
+        if cfg!(target_arch = "wasm32") {
+            worker::console_log!(
+                r#"EVENT {{"event":"started","actor":{:?},"reason":"{reason:?}"}}"#,
+                ctx.addr().to_string()
+            );
+        }
         Ok(())
     }
 }
@@ -168,7 +168,6 @@ impl Handler<Report> for Shop {
     }
 }
 
-/// Leaves a message in the outbox for as long as the warehouse has no binding.
 #[derive(Message, Serialize, Deserialize)]
 pub struct Reorder {
     count: u32,

@@ -203,11 +203,11 @@ function row(view, item) {
     isDead && action(view, "Purge", "purge", picked, [`Purge ${name}?`, "The dead letter is deleted for good."]),
     !isDead && action(view, "Cancel", "cancel", picked, [`Cancel ${name}?`, ending]),
   );
-  const summary = [make("span.chip", word), !!time && when(time), make("span.quiet", facts.filter(Boolean).join(" · "))];
+  const notes = make("span.quiet", !!time && when(time), ...facts.map((fact) => fact && ` · ${fact}`));
   const preview = make("summary", JSON.stringify(item.payload).slice(0, 300));
   return make(
     `li.${tone}`,
-    make("div.summary", make("strong.name", name), ...summary, buttons),
+    make("div.summary", make("strong.name", name), make("span.chip", word), notes, buttons),
     item.last_error && make("pre.error", `${item.last_error.cause}: ${item.last_error.text}`),
     make("details", preview, json(item.payload), make("p.quiet", `Idempotency key ${item.idempotency_key}`)),
   );
@@ -240,7 +240,7 @@ function drawOverview(view, { health, state, state_version, counts, next_wake, r
   const figures = {
     Running: count(counts.running),
     Pending: count(counts.pending),
-    "Dead letters": count(counts.dead),
+    "Dead letters": make(counts.dead > 0 ? "span.error" : "span", count(counts.dead)),
     "Recent restarts": count(restarts.length),
     Payloads: counts.bytes < 10_000 ? `${counts.bytes} B` : `${count(Math.round(counts.bytes / 1000))} kB`,
     "Next wake": next_wake === null ? "none" : when(next_wake),
