@@ -111,7 +111,7 @@ pub(crate) enum Suspect {
     /// The handler or the `failed` hook of a stored message.
     Attempt { seq: u64 },
     /// The handler of a letter in the current call. The call's idempotency keys begin `keys_used` after the seed.
-    Unstored { index: u32, keys_used: u64 },
+    Unstored { index: u32, keys_used: u64, arrived: Millis },
 }
 
 /// How an object comes to be in memory.

@@ -76,11 +76,11 @@ impl Host for Cloudflare {
 
     fn blame(&self, suspect: Suspect) {
         match suspect {
-            Suspect::Nobody => shell::blame(0, 0.0, 0),
-            Suspect::Start => shell::blame(1, 0.0, 0),
-            Suspect::Query => shell::blame(2, 0.0, 0),
-            Suspect::Attempt { seq } => shell::blame(3, seq as f64, 0),
-            Suspect::Unstored { index, keys_used } => shell::blame(4, keys_used as f64, index),
+            Suspect::Nobody => shell::blame(0, 0.0, 0, 0.0),
+            Suspect::Start => shell::blame(1, 0.0, 0, 0.0),
+            Suspect::Query => shell::blame(2, 0.0, 0, 0.0),
+            Suspect::Attempt { seq } => shell::blame(3, seq as f64, 0, 0.0),
+            Suspect::Unstored { index, keys_used, arrived } => shell::blame(4, keys_used as f64, index, arrived as f64),
         }
     }
 
@@ -121,12 +121,12 @@ impl Host for Cloudflare {
 }
 
 /// The reverse of [`Host::blame`].
-pub(super) fn suspect(who: u8, number: u64, index: u32) -> Suspect {
+pub(super) fn suspect(who: u8, number: u64, index: u32, arrived: Millis) -> Suspect {
     match who {
         1 => Suspect::Start,
         2 => Suspect::Query,
         3 => Suspect::Attempt { seq: number },
-        4 => Suspect::Unstored { index, keys_used: number },
+        4 => Suspect::Unstored { index, keys_used: number, arrived },
         _ => Suspect::Nobody,
     }
 }

@@ -104,9 +104,14 @@ fn object_at(slot: u32, class: fn() -> Class, build: Build) -> Rc<RefCell<Object
         None => Identity::Id(facts.get(3).as_string().unwrap_or_default()),
     };
     let crash = facts.get(5).dyn_into::<Array>().ok().map(|crash| Crash {
-        suspect: host::suspect(number(&crash.get(0)) as u8, number(&crash.get(1)), number(&crash.get(2)) as u32),
-        panic: crash.get(3).as_string(),
-        seed: seed(crash.get(4)),
+        suspect: host::suspect(
+            number(&crash.get(0)) as u8,
+            number(&crash.get(1)),
+            number(&crash.get(2)) as u32,
+            number(&crash.get(3)),
+        ),
+        panic: crash.get(4).as_string(),
+        seed: seed(crash.get(5)),
     });
     let address = Address { identity, jurisdiction: facts.get(4).as_string(), location_hint: None };
     let class = Rc::new(class());

@@ -25,7 +25,7 @@ let slots = 0;
 
 /** @type {Shell | undefined} The object whose event runs in Wasm right now. */
 let running;
-let [suspect, suspectNumber, suspectIndex] = [NOBODY, 0, 0];
+let [suspect, suspectNumber, suspectIndex, suspectTime] = [NOBODY, 0, 0, 0];
 /** @type {unknown[]} The parameters of the next statement. */
 let params = [];
 
@@ -48,7 +48,7 @@ class Shell {
   users = 0;
   booted = false;
   seed = NO_BYTES;
-  /** @type {[number, number, number, string | undefined, Uint8Array] | undefined} */
+  /** @type {[number, number, number, number, string | undefined, Uint8Array] | undefined} */
   crash;
   tickets = 0;
   /** @type {Map<number, OpenEvent>} */
@@ -147,7 +147,7 @@ class Shell {
   /** Notes that this object's supervisor is gone. It may run in another object's context, so it does no I/O. */
   lose(/** @type {string | undefined} */ panic) {
     this.booted = false;
-    this.crash = [running === this ? suspect : NOBODY, suspectNumber, suspectIndex, panic, this.seed];
+    this.crash = [running === this ? suspect : NOBODY, suspectNumber, suspectIndex, suspectTime, panic, this.seed];
     this.lost.push(...this.open.values());
     this.open.clear();
     this.endWork?.(true);
@@ -417,11 +417,12 @@ export function pollSoon(slot) {
   });
 }
 
-/** @param {number} who @param {number} number @param {number} index */
-export function blame(who, number, index) {
+/** @param {number} who @param {number} number @param {number} index @param {number} time */
+export function blame(who, number, index, time) {
   suspect = who;
   suspectNumber = number;
   suspectIndex = index;
+  suspectTime = time;
 }
 
 /** @param {unknown} value */

@@ -13,7 +13,7 @@ extern "C" {
     pub fn shell_at(slot: u32) -> Shell;
     #[wasm_bindgen(js_name = pollSoon)]
     pub fn poll_soon(slot: u32);
-    pub fn blame(who: u8, number: f64, index: u32);
+    pub fn blame(who: u8, number: f64, index: u32, time: f64);
     #[wasm_bindgen(js_name = bind)]
     pub fn bind_null();
     #[wasm_bindgen(js_name = bind)]

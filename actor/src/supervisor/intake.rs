@@ -1,7 +1,7 @@
 //! Messages from outside. An operation with nothing before it runs inside the transaction that accepts it, so one
 //! that finishes on its first poll is never stored.
 
-use worker_mailbox::{Admission, Entry, Key, Letter, Origin, Reception, Result, Shipment, Timing};
+use worker_mailbox::{Admission, Entry, Key, Letter, Origin, Reception, Result, Shipment, Timing, When};
 
 use super::Supervisor;
 use crate::host::{Crash, Suspect};
@@ -77,7 +77,7 @@ impl Supervisor {
 
     /// A call that one of its handlers cut off gets the keys that it had, and that handler's attempt counts.
     fn keys_for(&mut self, count: usize, history: &History) -> Key {
-        let Some(crash @ &Crash { suspect: Suspect::Unstored { index, keys_used }, seed, .. }) =
+        let Some(crash @ &Crash { suspect: Suspect::Unstored { index, keys_used, .. }, seed, .. }) =
             history.replay.as_ref()
         else {
             return self.mailbox.new_keys(count);
@@ -99,8 +99,13 @@ impl Supervisor {
             // An earlier letter's handler may have destroyed the actor.
             self.mailbox.inhabit();
             let mut entry = self.mailbox.admit(&letter, Origin::Outside, id, first_key.wrapping_add(index.into()));
+            if let Some(Crash { suspect: Suspect::Unstored { arrived, .. }, .. }) = history.replay
+                && letter.when == When::Now
+            {
+                entry.record.scheduled = arrived;
+            }
             if !history.again && history.replay.is_none() && self.may_run_unstored(&entry)? {
-                self.blaming(Suspect::Unstored { index, keys_used }, |this| {
+                self.blaming(Suspect::Unstored { index, keys_used, arrived: self.now }, |this| {
                     this.attempt(entry, letter.payload, false)
                 })?;
             } else {
