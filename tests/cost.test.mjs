@@ -140,7 +140,7 @@ describe("cost", { concurrency: 8 }, () => {
       await lab.ended("job", total);
       await lab.object.idle();
       const inWakes = lab.startsByWake().map((starts) => starts.length);
-      const inCall = total - inWakes.reduce((sum, count) => sum + count);
+      const inCall = total - inWakes.reduce((sum, count) => sum + count, 0);
       assert.equal(Math.max(inCall, ...inWakes), limit, String([inCall, inWakes]));
       assert.equal((await lab.read()).count, 1 + total);
     });

@@ -21,7 +21,8 @@ export async function heapAfterCollection(port) {
       });
       socket.send(JSON.stringify({ id, method }));
     });
-  // A snapshot collects everything that it can first.
+  // A snapshot collects garbage first. The second one takes what finalizers let go of after the first.
+  await call("HeapProfiler.takeHeapSnapshot");
   await call("HeapProfiler.takeHeapSnapshot");
   const { usedSize } = await call("Runtime.getHeapUsage");
   socket.close();
