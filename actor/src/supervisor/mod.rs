@@ -176,7 +176,7 @@ impl Supervisor {
 
     /// Notes an event that asks for work, and that refills the CPU budget.
     fn activate(&mut self) {
-        (self.active, self.budget, self.stall.0) = (true, self.mailbox.starts_per_event(), 0);
+        (self.active, self.budget, self.stall.0) = (true, self.mailbox.starts_per_event(), self.stall.0.min(self.now));
     }
 
     fn work(&mut self) {
