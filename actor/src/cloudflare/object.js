@@ -62,6 +62,8 @@ class Shell {
   /** @type {((wasReset: boolean) => void) | undefined} */
   endWork;
   polling = false;
+  /** @type {number | undefined} The time of the latest wake. */
+  fired;
   /** @type {Map<string, WebSocket>} The viewers' ends of connections that were just accepted. */
   accepted = new Map();
   /** @type {any} */
@@ -199,6 +201,8 @@ class Shell {
 
   /** @param {number | undefined} time @returns {string | undefined} an error */
   setAlarm(time) {
+    // A wake's own time would end the chain, and a supervisor that boots after a reset does not know that time.
+    if (time !== undefined && time === this.fired) time++;
     try {
       // A write that fails later resets the object, so its promise has nothing more to tell.
       (time === undefined ? this.storage.deleteAlarm() : this.storage.setAlarm(time)).catch(() => {});
@@ -332,6 +336,7 @@ class ActorObject extends DurableObject {
 
   /** @param {{ scheduledTime?: number, retryCount?: number, isRetry?: boolean }} [info] */
   async alarm(info) {
+    this.shell.fired = info?.scheduledTime;
     const answer = await this.shell.request(WAKE, NO_BYTES, [info?.scheduledTime, info?.retryCount, info?.isRetry]);
     if (answer instanceof Refusal) throw answer;
   }

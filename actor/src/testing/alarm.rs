@@ -29,6 +29,12 @@ pub(super) struct Alarm {
 }
 
 impl Alarm {
+    /// Avoids the open wake's own time, as object.js does.
+    pub fn write(&mut self, time: Option<Millis>) {
+        let is_own_time = |time| self.running.is_some_and(|wake| wake.scheduled_time.0 == time);
+        self.written = Some(time.map(|time| time + Millis::from(is_own_time(time))));
+    }
+
     /// While a wake is open, its own time reads as no alarm.
     pub fn read(&self) -> Option<Millis> {
         let own_time = self.running.map(|wake| wake.scheduled_time.0);

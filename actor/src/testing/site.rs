@@ -157,7 +157,7 @@ impl Site {
     }
 
     pub fn write_alarm(&self, time: Option<Millis>) {
-        self.alarm.borrow_mut().written = Some(time);
+        self.alarm.borrow_mut().write(time);
         self.disk.is_dirty.set(true);
     }
 
