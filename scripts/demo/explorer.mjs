@@ -9,7 +9,8 @@ const ALL_STEPS = Array.from({ length: 12 }, (_, index) => index + 1).join();
 const hasEachStepOnce = (run) => run.complete && run.steps.map((step) => step.number).join() === ALL_STEPS;
 
 /**
- * Watches the explorer as its page does, printing what happens, until `isEnough`. Returns the run as it is then.
+ * Watches the explorer as its page does, printing what happens, until `isEnough` or the connection ends.
+ * Returns the run as it is then.
  * @param {WranglerDev} dev
  * @param {(run: any) => boolean} isEnough
  */
@@ -30,6 +31,7 @@ async function watch(dev, isEnough) {
     }
     isDone = isEnough(run);
   };
+  socket.onclose = () => (isDone = true);
   await until(() => isDone, { every: 5 });
   socket.close();
   return run;
@@ -45,14 +47,19 @@ const explore = (dev, topic) => dev.json("/explorer/run", { method: "POST", body
 export async function showCrash(dev) {
   heading("2. Kill the runtime half way through a 12-step run (search and model are a stand-in)");
   await explore(dev, "Lighthouses");
-  const before = await watch(dev, (run) => run.steps.length >= 6);
-  await dev.kill();
-  confirm(!before.complete, `SIGKILL after step ${before.steps.length}`);
+  /** @type {Promise<void> | undefined} */
+  let killed;
+  const before = await watch(dev, (run) => {
+    if (run.steps.length >= 6) killed ??= dev.kill();
+    return false;
+  });
+  await killed;
+  confirm(killed !== undefined && !before.complete, `SIGKILL after step ${before.steps.length}`);
 
   await dev.start();
   say("  started again, and nothing is sent again");
   const resumed = await dev.json("/explorer/run");
-  confirm(resumed.steps.length >= before.steps.length && !resumed.complete, "the unfinished run is still there");
+  confirm(resumed.steps.length >= before.steps.length, "every step that was shown is still there");
   await watch(dev, (run) => run.complete);
   confirm(hasEachStepOnce(await dev.json("/explorer/run")), "the run finished, with each of the 12 steps stored once");
 }

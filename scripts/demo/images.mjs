@@ -29,10 +29,11 @@ export async function showImageJobs(dev) {
   const image = fs.readFileSync(new URL("../../docs/images/explorer.png", import.meta.url));
   const first = await resize(dev, "demo", image);
   const [planned] = await pending();
-  const second = await resize(dev, "demo", image);
+  const thumbnail = Buffer.from(await (await dev.fetch(first.thumbnail)).arrayBuffer());
+  // A small file, so that its resize ends within Cleanup's five seconds on a busy machine too.
+  const second = await resize(dev, "demo", thumbnail);
   const alarms = await pending();
 
-  const thumbnail = Buffer.from(await (await dev.fetch(first.thumbnail)).arrayBuffer());
   const [from, to] = [image, thumbnail].map((png) => sizeOf(png).join("×"));
   confirm(Math.max(...sizeOf(thumbnail)) === 256, `a ${from} PNG became a ${to} thumbnail in R2`);
   confirm(planned?.kind === "Cleanup", `the resize set the alarm Cleanup for ${clock(planned?.scheduled_time ?? 0)}`);

@@ -38,7 +38,8 @@ describe("image_jobs", () => {
   test("a bad file fails for good with the reason, and the next image still runs", async () => {
     for (const [file, reason] of [
       [Buffer.from("<script>alert(1)</script>"), /not a PNG or JPEG/],
-      [claimingSize(50_000, 50_000), /too large to decode: 50000 by 50000/],
+      [claimingSize(50_000, 50_000), /too large to decode/],
+      [claimingSize(4000, 4000), /too large to decode/],
       [png.subarray(0, png.length / 2), /cannot be decoded/],
     ]) {
       const job = await resize(dev, "bad", file);

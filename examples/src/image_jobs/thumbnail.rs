@@ -13,10 +13,16 @@ const MAX_DECODED_BYTES: u64 = 40_000_000;
 pub enum BadImage {
     #[error("the file is not a PNG or JPEG image")]
     NotAnImage,
-    #[error("the image is too large to decode: {0} by {1} pixels need more than {MAX_DECODED_BYTES} bytes")]
-    TooLarge(u32, u32),
+    #[error("the image is too large to decode: it needs more than {MAX_DECODED_BYTES} bytes of memory")]
+    TooLarge,
     #[error("the image cannot be decoded: {0}")]
-    Undecodable(#[from] ImageError),
+    Undecodable(ImageError),
+}
+
+impl From<ImageError> for BadImage {
+    fn from(error: ImageError) -> Self {
+        if matches!(error, ImageError::Limits(_)) { Self::TooLarge } else { Self::Undecodable(error) }
+    }
 }
 
 pub fn make(file: &[u8]) -> Result<Vec<u8>, BadImage> {
@@ -29,14 +35,13 @@ pub fn make(file: &[u8]) -> Result<Vec<u8>, BadImage> {
     let mut reader = ImageReader::with_format(Cursor::new(file), format);
     reader.limits(limits);
     let mut decoder = reader.into_decoder()?;
-    let (width, height) = decoder.dimensions();
     if decoder.total_bytes() > MAX_DECODED_BYTES {
-        return Err(BadImage::TooLarge(width, height));
+        return Err(BadImage::TooLarge);
     }
 
     let orientation = decoder.orientation()?;
     let image = DynamicImage::from_decoder(decoder)?;
-    let mut small = image.thumbnail(width.min(LONGEST_SIDE), height.min(LONGEST_SIDE));
+    let mut small = image.thumbnail(image.width().min(LONGEST_SIDE), image.height().min(LONGEST_SIDE));
     small.apply_orientation(orientation);
 
     let mut png = Cursor::new(Vec::new());
