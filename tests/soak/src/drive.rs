@@ -1,0 +1,242 @@
+//! Carries a plan out, stops the faults, and waits for the actors to come to rest with no more traffic.
+
+use std::rc::Rc;
+
+use worker_actor::{
+    admin::{Condition, Overview, Target},
+    prelude::*,
+    testing::Sim,
+};
+
+use crate::{
+    journal::{Evidence, Note, Receipt, RunId},
+    node::{COMMITS, LastWriter, Node, Outside, Plain, name, with_message},
+    plan::{Act, JobId, Order},
+};
+
+const STRIDE: Duration = Duration::from_secs(60);
+/// No plan has a wait as long as this many strides.
+const SILENT_STRIDES: u32 = 20;
+const MAX_STRIDES: u32 = 5_000;
+const MAX_ROUNDS: u32 = 1_000;
+
+pub struct Driver<'a> {
+    sim: &'a Sim,
+    outside: Rc<Outside>,
+    nodes: Vec<Client<Node>>,
+    evidence: Evidence,
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(sim: &'a Sim, outside: Rc<Outside>) -> Self {
+        let nodes: Vec<_> = (0..outside.plan.starts.len()).map(|node| sim.actor(node.to_string())).collect();
+        for node in &nodes {
+            sim.storage(node).sql().execute(&format!("CREATE TABLE {COMMITS} (run INTEGER)"), ()).expect("a new table");
+        }
+        outside.deploy(sim, false);
+        Self { sim, outside, nodes, evidence: Evidence::default() }
+    }
+
+    /// An error is a violation.
+    pub fn run(mut self) -> Result<Evidence, String> {
+        let (sim, outside) = (self.sim, self.outside.clone());
+        outside.plan.faults.iter().for_each(|(fault, probability)| sim.inject(*fault, *probability));
+        let (mut calls, mut is_older) = (Vec::new(), false);
+        for (pause, node, act) in &outside.plan.acts {
+            sim.advance(Duration::from_millis(*pause));
+            match *act {
+                Act::Crash => sim.crash(&self.nodes[*node]),
+                Act::Wake => sim.wake(&self.nodes[*node]),
+                Act::Outage(duration) => sim.outage(Duration::from_millis(duration)),
+                Act::Deploy { older } => {
+                    outside.deploy(sim, older);
+                    is_older = older;
+                }
+                _ => calls.push(sim.spawn(self.caller(*node).act(act.clone()))),
+            }
+        }
+        sim.advance(2 * STRIDE);
+        outside.plan.faults.iter().for_each(|(fault, _)| sim.inject(*fault, 0.0));
+        if is_older {
+            outside.deploy(sim, false);
+        }
+        calls.into_iter().for_each(|call| sim.run(call));
+        self.come_to_rest()?;
+        self.gather().map_err(|error| format!("M6: an inspection failed with no fault: {error}"))
+    }
+
+    /// Each has a stub of its own, as each request to a Worker does.
+    fn caller(&self, node: usize) -> Caller {
+        Caller { outside: self.outside.clone(), client: self.sim.actor(node.to_string()), node }
+    }
+
+    /// An operator steps in only for what the design leaves to one: a suspension, or a mailbox full of dead letters.
+    fn come_to_rest(&mut self) -> Result<(), String> {
+        let capacity = self.outside.plan.rules.capacity;
+        for _ in 0..MAX_ROUNDS {
+            self.wait_for_silence()?;
+            let alarms: Vec<_> = self.nodes.iter().map(|node| self.sim.storage(node).alarm()).collect();
+            let overviews = self.nodes.iter().map(|node| self.sim.run(node.admin().overview()));
+            let overviews: Vec<_> = overviews.collect::<Result<_, _>>().map_err(|error| format!("M6: {error}"))?;
+            let is_suspended = |overview: &Overview| overview.health.condition == Condition::Suspended;
+            let is_full =
+                |Overview { counts, .. }: &Overview| counts.pending + counts.outgoing + counts.dead >= capacity;
+            let may_block = overviews.iter().any(is_full);
+            for (node, overview) in overviews.iter().enumerate() {
+                let Overview { counts, health, .. } = overview;
+                if (counts.pending > 0 && !is_suspended(overview)) || (counts.outgoing > 0 && !may_block) {
+                    return Err(format!("M1: node {node} is stuck, with the alarm {:?}: {overview:?}", alarms[node]));
+                }
+                if matches!(health.condition, Condition::Starting | Condition::FailingToStart) || health.until.is_some()
+                {
+                    return Err(format!("S3: node {node} does not heal: {overview:?}"));
+                }
+                if counts.outgoing == 0 && alarms[node].is_some() {
+                    return Err(format!("A6: node {node} is idle and has an alarm"));
+                }
+            }
+            if !overviews.iter().any(|overview| is_suspended(overview) || overview.counts.outgoing > 0) {
+                return Ok(());
+            }
+            for (node, overview) in overviews.iter().enumerate() {
+                if is_suspended(overview) {
+                    self.sim.run(self.caller(node).operate(Order::Resume));
+                } else if is_full(overview) {
+                    let purged =
+                        self.note_dead(node).and_then(|()| self.sim.run(self.nodes[node].admin().purge(Target::All)));
+                    purged.map_err(|error| format!("M1: dead letters cannot be purged: {error}"))?;
+                }
+            }
+        }
+        Err("M1: the work never ends, even with an operator".into())
+    }
+
+    fn wait_for_silence(&self) -> Result<(), String> {
+        let storages: Vec<_> = self.nodes.iter().map(|node| self.sim.storage(node)).collect();
+        let wakes = || storages.iter().map(|storage| storage.wakes() as usize).sum::<usize>();
+        let progress = || [wakes(), self.outside.journal.size(), self.outside.handler_runs()];
+        let mut silent = 0;
+        for _ in 0..MAX_STRIDES {
+            let before = progress();
+            self.sim.advance(STRIDE);
+            let [wakes, notes, runs] = std::array::from_fn(|index| progress()[index] - before[index]);
+            if wakes > 200 + 3 * notes {
+                return Err("A6: the alarm spins".into());
+            }
+            silent = if runs == 0 { silent + 1 } else { 0 };
+            if silent == SILENT_STRIDES {
+                return Ok(());
+            }
+        }
+        Err("M1: the work never ends".into())
+    }
+
+    fn note_dead(&mut self, node: usize) -> Result<(), ClientError> {
+        let page = self.sim.run(self.nodes[node].admin().dead(None, 1_000))?;
+        let messages = page.items.iter().filter_map(|item| item.payload.as_ref()?.decode::<Plain>().ok());
+        self.evidence.dead.extend(messages.map(|message| message.job));
+        Ok(())
+    }
+
+    fn gather(mut self) -> Result<Evidence, Box<dyn std::error::Error>> {
+        let sim = self.sim;
+        for (node, client) in self.nodes.clone().iter().enumerate() {
+            self.note_dead(node)?;
+            let storage = sim.storage(client);
+            self.evidence.durable.extend(storage.sql().query::<RunId>(&format!("SELECT run FROM {COMMITS}"), ())?);
+            if sim.run(client.admin().health())?.condition != Condition::Absent {
+                self.evidence.states.push((node, sim.state(client)));
+            } else if storage.tables() != [COMMITS] {
+                return Err(format!("S5: node {node} does not exist, and has the tables {:?}", storage.tables()).into());
+            }
+        }
+        self.evidence.notes = self.outside.journal.take();
+        for (_, note) in &self.evidence.notes {
+            if let Note::Sent { jobs, with_id: true, receipt: Receipt::Accepted | Receipt::Replied(_), .. } = note {
+                let client = &self.nodes[self.outside.plan.jobs[jobs[0]].node];
+                self.evidence.statuses.push((jobs[0], sim.run(client.status::<Plain>(jobs[0].to_string()))?));
+            }
+        }
+        Ok(self.evidence)
+    }
+}
+
+struct Caller {
+    outside: Rc<Outside>,
+    client: Client<Node>,
+    node: usize,
+}
+
+impl Caller {
+    async fn act(self, act: Act) {
+        match act {
+            Act::Send { jobs, with_id } => drop(self.send(jobs, |job| with_id.then_some(job)).await),
+            Act::Ask { job, with_id } if self.outside.plan.jobs[job].delay == 0 => self.ask(job, with_id).await,
+            Act::Ask { job, with_id } => drop(self.send(vec![job], |job| with_id.then_some(job)).await),
+            Act::Insist { job, impostor } => {
+                if self.send(vec![job], Some).await == Receipt::Accepted {
+                    self.ask(job, true).await;
+                    self.send(vec![impostor], |_| Some(job)).await;
+                }
+            }
+            Act::Query => {
+                if let Ok(saw) = self.client.query(LastWriter).await {
+                    self.outside.journal.note(Note::Queried { node: self.node, saw });
+                }
+            }
+            Act::Operate(order) => self.operate(order).await,
+            Act::Crash | Act::Wake | Act::Deploy { .. } | Act::Outage(_) => unreachable!("no caller does this"),
+        }
+    }
+
+    async fn send(&self, jobs: Vec<JobId>, id_of: impl Fn(JobId) -> Option<JobId>) -> Receipt {
+        let Outside { plan, journal, .. } = &*self.outside;
+        let envelopes = jobs.iter().map(|&job| {
+            let mut envelope = with_message!(plan, job, |message| Envelope::new(message));
+            if plan.jobs[job].delay > 0 {
+                envelope = envelope.after(Duration::from_millis(plan.jobs[job].delay));
+            }
+            id_of(job).into_iter().fold(envelope, |envelope, id| envelope.id(id.to_string()))
+        });
+        let (call, with_id) = (journal.note(Note::Calling), id_of(jobs[0]).is_some());
+        let receipt =
+            self.client.send_all(envelopes).await.map_or_else(|error| receipt(&error, with_id), |_| Receipt::Accepted);
+        journal.note(Note::Sent { call, jobs, with_id, receipt: receipt.clone() });
+        receipt
+    }
+
+    async fn ask(&self, job: JobId, with_id: bool) {
+        let Outside { plan, journal, .. } = &*self.outside;
+        let asking = with_message!(plan, job, |message| self.client.ask(message));
+        let asking = if with_id { asking.id(job.to_string()) } else { asking };
+        let call = journal.note(Note::Calling);
+        let receipt = asking.await.map_or_else(|error| receipt(&error, with_id), Receipt::Replied);
+        journal.note(Note::Sent { call, jobs: vec![job], with_id, receipt });
+    }
+
+    async fn operate(&self, order: Order) {
+        let (call, admin) = (self.outside.journal.note(Note::Calling), self.client.admin());
+        let result = match order {
+            Order::Cancel(cancelled) => self.client.cancel(name(cancelled)).await,
+            Order::Suspend => admin.suspend().await,
+            Order::Resume => admin.resume().await,
+            Order::Restart => admin.restart().await,
+            Order::Reset => admin.reset().await,
+            Order::Destroy => admin.destroy().await,
+        };
+        self.outside.journal.note(Note::Operated { call, node: self.node, order, is_certain: result.is_ok() });
+    }
+}
+
+fn receipt(error: &ClientError, was_retried: bool) -> Receipt {
+    match error.kind() {
+        ErrorKind::Deadline | ErrorKind::HandlerFailed | ErrorKind::Replaced | ErrorKind::Cancelled => {
+            Receipt::Accepted
+        }
+        ErrorKind::IdConflict => Receipt::Conflict,
+        ErrorKind::OutcomeUnknown => Receipt::Unknown,
+        // The error is the last try's, and an earlier one may have arrived.
+        _ if was_retried => Receipt::Unknown,
+        _ => Receipt::Refused,
+    }
+}

@@ -1,0 +1,46 @@
+//! Seeds that have found a bug, and the soak's own promises. A change to the planner gives a seed another meaning.
+
+use std::process::{Command, Output};
+
+use soak::Tally;
+
+fn assert_clean(seeds: impl IntoIterator<Item = u64>) -> Tally {
+    let mut tally = Tally::default();
+    seeds.into_iter().for_each(|seed| tally.run(seed));
+    assert!(tally.violations.is_empty(), "{tally}");
+    tally
+}
+
+fn soak(seeds: &str, seed: &str) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_soak")).arg(seeds).env("SEED", seed).output().unwrap()
+}
+
+#[test]
+fn a6_a_panic_in_an_early_wake_does_not_end_the_chain_of_wakes() {
+    assert_clean([163]);
+}
+
+#[test]
+fn the_first_seeds_meet_every_fault_and_every_outcome() {
+    let tally = assert_clean(0..40);
+    assert!(tally.faults.values().all(|count| *count > 0), "{tally}");
+    assert_eq!((tally.faults.len(), tally.outcomes.len()), (18, 13), "{tally}");
+}
+
+#[test]
+fn a_replay_prints_the_same_bytes_in_another_process() {
+    let (first, second) = (soak("", "163"), soak("9", " 163 "));
+    let printed = String::from_utf8(first.stdout).unwrap();
+    assert!(first.status.success() && printed.contains("NODE/0: fault EarlyWake"), "{printed}");
+    assert!(printed.as_bytes() == second.stdout);
+}
+
+#[test]
+fn the_last_line_sums_up_and_a_count_that_is_no_number_is_refused() {
+    let printed = String::from_utf8(soak("3", "").stdout).unwrap();
+    let last = printed.lines().last().unwrap();
+    assert!(last.starts_with("3 seeds, ") && last.ends_with(" faults, 0 violations"), "{last}");
+    let refused = soak("many", "");
+    assert_eq!(refused.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&refused.stderr).starts_with("SEEDS has to be a whole number"));
+}
