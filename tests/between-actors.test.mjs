@@ -96,6 +96,8 @@ describe("sends between actors", { concurrency: 6 }, () => {
     for (const life of ["x", "y", "z"]) {
       await a.ask(op("", ...post("b", ...numbered(2, life)), "destroy"));
       await until(async () => (await a.object.tables()).length === 0);
+      // Only then does the next life number its messages from the beginning.
+      if (life === "x") await a.object.evict();
     }
     assert.deepEqual((await b.drained()).seen, ["x0", "x1", "y0", "y1", "z0", "z1"]);
   });

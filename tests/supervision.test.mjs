@@ -156,10 +156,10 @@ describe("restarts", { concurrency: 6 }, () => {
     test(`S2 SIGKILL during the backoff neither shortens nor loses it: ${reason}`, async (t) => {
       const a = await startSystem(t, { restart_backoff: [6_000, 6_000] });
       await a.send(...[op("before", "record"), hopeless(kind), op("next", "record")].map((m) => under("k", m)));
-      const { health } = await a.shows(({ restarts }) => restarts.length === 1);
+      const { restarts } = await a.shows(({ restarts }) => restarts.length === 1);
       await a.server.restart();
       await a.event("end", { label: "next" });
-      assert.ok((await a.event("started", { reason })).at >= health.until);
+      assert.ok((await a.event("started", { reason })).at >= restarts[0] + 6_000);
       assert.deepEqual(history(a), ["created", "before", "hopeless", reason, "next"]);
       assert.deepEqual((await a.drained()).seen, [...kept, "next"]);
     });
