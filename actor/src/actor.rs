@@ -9,6 +9,10 @@ use crate::{Ctx, Failure, HandlerResult, Message, Payload, Policy, SocketEvent, 
 ///
 /// The struct holds what lives in memory, such as clients and caches, and is built again at each start. What has to
 /// last goes in [`State`](Self::State). Each hook commits its effects as a handler does, and has the actor's timeout.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an actor",
+    note = "an actor has `#[actor(messages(..))]`, and `impl Actor for {Self}` with `type State` and `fn new`"
+)]
 #[allow(async_fn_in_trait, reason = "a Worker has one thread, so no future needs to be Send")]
 pub trait Actor: ActorClass {
     /// What is stored. Give a struct `#[serde(default)]`, so that a deploy can add fields.
@@ -133,6 +137,16 @@ pub trait Accepts<M> {}
     note = "add `{Q}` to `#[actor(queries(..))]` on `{Self}`, and write `impl Query<{Q}> for {Self}`"
 )]
 pub trait Answers<Q> {}
+
+/// Every actor lists this too. With just one type listed, the compiler would infer that a send means that type, and
+/// report "mismatched types" in place of the advice above.
+enum Decoy {}
+
+#[diagnostic::do_not_recommend]
+impl<A> Accepts<Decoy> for A {}
+
+#[diagnostic::do_not_recommend]
+impl<A> Answers<Decoy> for A {}
 
 /// Is shown each type that an actor lists.
 #[doc(hidden)]

@@ -8,6 +8,7 @@ use syn::{
     parenthesized,
     parse::{Parse, Parser},
     spanned::Spanned,
+    token,
 };
 
 pub fn expand(arguments: TokenStream, item: &DeriveInput) -> Result<TokenStream> {
@@ -20,15 +21,19 @@ pub fn expand(arguments: TokenStream, item: &DeriveInput) -> Result<TokenStream>
     let mut binding = LitStr::new(&class.to_shouty_snake_case(), actor.span());
     let (mut messages, mut queries) = (Vec::new(), Vec::new());
     syn::meta::parser(|meta| {
-        match meta.path.to_token_stream().to_string().as_str() {
-            "messages" => messages.extend(types(&meta)?),
-            "queries" => queries.extend(types(&meta)?),
+        match spelling(&meta.path).as_str() {
+            "messages" => list_types(&meta, &mut messages)?,
+            "queries" => list_types(&meta, &mut queries)?,
             "binding" => binding = meta.value()?.parse()?,
             _ => return Err(meta.error("expected `messages(..)`, `queries(..)` or `binding = \"…\"`")),
         }
         Ok(())
     })
     .parse2(arguments)?;
+
+    if binding.value().trim().is_empty() {
+        return Err(Error::new(binding.span(), "a binding cannot be empty: give its `name` in wrangler.toml"));
+    }
 
     let adopt = format_ident!("__adopt_{}", class.to_snake_case());
     let visit_messages = messages.iter().map(|ty| quote_spanned!(ty.span()=> visitor.message::<#ty>();));
@@ -76,10 +81,23 @@ pub fn expand(arguments: TokenStream, item: &DeriveInput) -> Result<TokenStream>
     })
 }
 
-fn types(meta: &ParseNestedMeta<'_>) -> Result<impl Iterator<Item = Type> + use<>> {
+fn list_types(meta: &ParseNestedMeta<'_>, types: &mut Vec<Type>) -> Result<()> {
+    if !meta.input.peek(token::Paren) {
+        return Err(meta.error(format!("list the types in parentheses: `{}(A, B)`", spelling(&meta.path))));
+    }
     let list;
     parenthesized!(list in meta.input);
-    Ok(list.parse_terminated(Type::parse, Token![,])?.into_iter())
+    for ty in list.parse_terminated(Type::parse, Token![,])? {
+        if types.iter().any(|listed| spelling(listed) == spelling(&ty)) {
+            return Err(Error::new_spanned(&ty, format!("`{}` is listed twice", spelling(&ty))));
+        }
+        types.push(ty);
+    }
+    Ok(())
+}
+
+fn spelling(tokens: &impl ToTokens) -> String {
+    tokens.to_token_stream().to_string().replace(' ', "")
 }
 
 /// Kinds are constants, so only the compiler can compare them.
@@ -88,7 +106,7 @@ fn distinct_kinds(types: &[Type]) -> TokenStream {
         let earlier = &types[..index];
         let text = format!(
             "`{}` has the same kind as a type listed before it: give one of them `#[message(kind = \"…\")]`",
-            ty.to_token_stream().to_string().replace(' ', "")
+            spelling(ty)
         );
         quote_spanned! {ty.span()=>
             const _: () = ::core::assert!(

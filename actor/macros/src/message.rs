@@ -1,6 +1,8 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Attribute, Data, DeriveInput, Error, LitStr, Result, Type, ext::IdentExt, parse_quote, spanned::Spanned};
+use syn::{
+    Attribute, Data, DeriveInput, Error, LitStr, Result, Token, Type, ext::IdentExt, parse_quote, spanned::Spanned,
+};
 
 pub fn expand(item: &DeriveInput) -> Result<TokenStream> {
     let ident = &item.ident;
@@ -11,10 +13,15 @@ pub fn expand(item: &DeriveInput) -> Result<TokenStream> {
     for attribute in ours(&item.attrs) {
         attribute.parse_nested_meta(|meta| {
             match meta.path.to_token_stream().to_string().as_str() {
+                "reply" if meta.input.peek2(LitStr) => return Err(meta.error("write the reply's type without quotes")),
                 "reply" => reply = meta.value()?.parse()?,
                 "kind" => kind = meta.value()?.parse()?,
                 "name" => name = Some(meta.value()?.parse()?),
+                "alarm" if meta.input.peek(Token![=]) => {
+                    return Err(meta.error("`alarm` takes no value: leave it out for an operation"));
+                }
                 "alarm" => alarm = true,
+                "key" => return Err(meta.error("put `#[message(key)]` on the field that is the key")),
                 _ => return Err(meta.error("expected `reply = Type`, `alarm`, `kind = \"…\"` or `name = \"…\"`")),
             }
             Ok(())

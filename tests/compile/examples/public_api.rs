@@ -1,0 +1,28 @@
+//! Prints the public API of worker-actor, from rustdoc's JSON in the given folder. scripts/check-api runs it.
+
+use std::{env, error::Error, path::Path};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let folder = env::args().nth(1).ok_or("usage: public_api FOLDER")?;
+    let actor = items(&Path::new(&folder).join("worker_actor.json"))?;
+    let mailbox = items(&Path::new(&folder).join("worker_mailbox.json"))?;
+
+    // Rustdoc gives only the name of what is re-exported from another crate.
+    let re_exported: Vec<_> = actor.iter().filter_map(|item| item.strip_prefix("pub use worker_actor::")).collect();
+    let reachable = mailbox.iter().filter(|item| subject(item).is_some_and(|name| re_exported.contains(&name)));
+    for item in actor.iter().chain(reachable) {
+        println!("{item}");
+    }
+    Ok(())
+}
+
+fn items(json: &Path) -> Result<Vec<String>, Box<dyn Error>> {
+    let api = public_api::Builder::from_rustdoc_json(json).omit_blanket_impls(true).omit_auto_trait_impls(true);
+    Ok(api.build()?.items().map(ToString::to_string).collect())
+}
+
+/// The type of worker-mailbox that an item declares, belongs to or is implemented for.
+fn subject(item: &str) -> Option<&str> {
+    let item = item.split_once(" for ").map_or(item, |(_, implementor)| implementor);
+    item.split_once("worker_mailbox::")?.1.split(|c: char| !c.is_alphanumeric()).next()
+}
