@@ -112,7 +112,7 @@ fn describe(bytes: &[u8]) -> String {
         Some(id) => format!("{:?} with id {id:?}", letter.name.to_string()),
         None => format!("{:?}", letter.name.to_string()),
     };
-    match codec::decode("call", bytes) {
+    match codec::unpack("call", bytes) {
         Ok(Call::Send { letters, wait, .. }) => match &letters[..] {
             [one] => format!("{} {}", if wait.is_some() { "ask" } else { "send" }, letter(one)),
             all => format!("send {} messages", all.len()),

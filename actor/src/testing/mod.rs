@@ -1,6 +1,10 @@
 //! Actors under plain `cargo test`: the production supervisor and SQL on a simulated host, in virtual time.
+//!
+//! Start with [`Sim`]. `docs/testing.md` in the repository teaches it in one page.
 
 mod alarm;
+#[cfg(test)]
+mod bad_bytes;
 mod clock;
 mod disk;
 mod fault;
