@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { promisify } from "node:util";
@@ -8,8 +8,9 @@ import { until } from "./until.mjs";
 
 const root = path.resolve(import.meta.dirname, "../..");
 const output = path.join(root, "target/workers");
-// `node --test` gives each file a process, so their parent identifies the run.
-const run = String(process.env.NODE_TEST_CONTEXT ? process.ppid : process.pid);
+// `node --test` gives each file a process, so their parent identifies the run. Process ids are used again, hence its start.
+const runner = String(process.env.NODE_TEST_CONTEXT ? process.ppid : process.pid);
+const run = `${runner} ${execFileSync("ps", ["-o", "lstart=", "-p", runner], { encoding: "utf8" }).trim()}`;
 
 /**
  * Builds a Rust Worker without optimisation, once per test run.
@@ -21,8 +22,9 @@ const run = String(process.env.NODE_TEST_CONTEXT ? process.ppid : process.pid);
 export async function build(crate, { features = [] } = {}) {
   const name = crate.replaceAll("/", "-");
   const folder = path.join(output, [name, ...features].join("+"));
-  const stamp = path.join(folder, "run");
-  const isFresh = () => fs.existsSync(stamp) && fs.readFileSync(stamp, "utf8") === run;
+  // A list, so that two runs at once do not keep building over each other.
+  const builtFor = path.join(folder, "runs");
+  const isFresh = () => fs.existsSync(builtFor) && fs.readFileSync(builtFor, "utf8").split("\n").includes(run);
   if (!isFresh()) {
     // Cargo writes every build of one crate to the same file, whatever its features.
     const lock = path.join(output, `${name}.lock`);
@@ -32,7 +34,7 @@ export async function build(crate, { features = [] } = {}) {
       if (!isFresh()) {
         const args = ["--dev", "--no-opt", "--out-dir", folder, ".", "--features", features.join(",")];
         await promisify(execFile)("worker-build", args, { cwd: path.resolve(root, crate), maxBuffer: Infinity });
-        fs.writeFileSync(stamp, run);
+        fs.appendFileSync(builtFor, `${run}\n`);
       }
     } finally {
       fs.rmSync(lock);
