@@ -33,7 +33,8 @@ impl Supervisor {
             return Ok(false);
         }
         let Some(front) = self.mailbox.next_outgoing(&self.receivers())? else { return Ok(false) };
-        let again = front.record.tally.attempts > 0 || self.wake.as_ref().is_some_and(|wake| wake.info.is_retry);
+        // A receiver that kills the process may take this sender along, which then has counted no attempt.
+        let again = front.record.tally.attempts > 0 || front.ready() <= self.wary_until;
         let receiver = front.place.name;
         let mut shipment = self.mailbox.shipment(self.class.binding, &receiver)?;
         // One actor can be addressed by name and by id. Each way is a queue of its own, and needs its own mark.
@@ -87,7 +88,7 @@ impl Supervisor {
 }
 
 fn read_reception(answer: Result<Vec<u8>>) -> Result<Reception> {
-    match codec::decode("receiver's answer", &answer?)? {
+    match codec::unpack("receiver's answer", &answer?)? {
         Reply::Received(reception) => Ok(reception),
         Reply::Refused(error) => Err(error),
         _ => Err(Error::unreadable("the receiver's answer does not fit the call")),

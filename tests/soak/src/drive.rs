@@ -14,10 +14,11 @@ use crate::{
     plan::{Act, JobId, Order},
 };
 
+const STEP: Duration = Duration::from_secs(10);
 const STRIDE: Duration = Duration::from_secs(60);
 /// No plan has a wait as long as this many strides.
 const SILENT_STRIDES: u32 = 20;
-const MAX_STRIDES: u32 = 5_000;
+const MAX_STRIDES: u32 = 1_000;
 const MAX_ROUNDS: u32 = 1_000;
 
 pub struct Driver<'a> {
@@ -43,7 +44,7 @@ impl<'a> Driver<'a> {
         outside.plan.faults.iter().for_each(|(fault, probability)| sim.inject(*fault, *probability));
         let (mut calls, mut is_older) = (Vec::new(), false);
         for (pause, node, act) in &outside.plan.acts {
-            sim.advance(Duration::from_millis(*pause));
+            self.advance(Duration::from_millis(*pause))?;
             match *act {
                 Act::Crash => sim.crash(&self.nodes[*node]),
                 Act::Wake => sim.wake(&self.nodes[*node]),
@@ -55,7 +56,7 @@ impl<'a> Driver<'a> {
                 _ => calls.push(sim.spawn(self.caller(*node).act(act.clone()))),
             }
         }
-        sim.advance(2 * STRIDE);
+        self.advance(2 * STRIDE)?;
         outside.plan.faults.iter().for_each(|(fault, _)| sim.inject(*fault, 0.0));
         if is_older {
             outside.deploy(sim, false);
@@ -111,19 +112,28 @@ impl<'a> Driver<'a> {
         Err("M1: the work never ends, even with an operator".into())
     }
 
-    fn wait_for_silence(&self) -> Result<(), String> {
-        let storages: Vec<_> = self.nodes.iter().map(|node| self.sim.storage(node)).collect();
-        let wakes = || storages.iter().map(|storage| storage.wakes() as usize).sum::<usize>();
-        let progress = || [wakes(), self.outside.journal.size(), self.outside.handler_runs()];
-        let mut silent = 0;
-        for _ in 0..MAX_STRIDES {
-            let before = progress();
-            self.sim.advance(STRIDE);
-            let [wakes, notes, runs] = std::array::from_fn(|index| progress()[index] - before[index]);
-            if wakes > 200 + 3 * notes {
+    /// Lets time pass in short steps, so that a spinning alarm is found before it has cost much.
+    fn advance(&self, mut duration: Duration) -> Result<(), String> {
+        let wakes = || self.nodes.iter().map(|node| self.sim.storage(node).wakes() as usize).sum::<usize>();
+        loop {
+            let (step, wakes_before, notes_before) = (duration.min(STEP), wakes(), self.outside.journal.size());
+            self.sim.advance(step);
+            if wakes() - wakes_before > 100 + 3 * (self.outside.journal.size() - notes_before) {
                 return Err("A6: the alarm spins".into());
             }
-            silent = if runs == 0 { silent + 1 } else { 0 };
+            duration -= step;
+            if duration.is_zero() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn wait_for_silence(&self) -> Result<(), String> {
+        let mut silent = 0;
+        for _ in 0..MAX_STRIDES {
+            let runs = self.outside.handler_runs();
+            self.advance(STRIDE)?;
+            silent = if self.outside.handler_runs() == runs { silent + 1 } else { 0 };
             if silent == SILENT_STRIDES {
                 return Ok(());
             }

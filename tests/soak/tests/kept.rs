@@ -21,6 +21,11 @@ fn a6_a_panic_in_an_early_wake_does_not_end_the_chain_of_wakes() {
 }
 
 #[test]
+fn f4_a_receiver_that_kills_its_senders_process_cannot_loop() {
+    assert_clean([1_791, 1_809, 2_345]);
+}
+
+#[test]
 fn the_first_seeds_meet_every_fault_and_every_outcome() {
     let tally = assert_clean(0..40);
     assert!(tally.faults.values().all(|count| *count > 0), "{tally}");

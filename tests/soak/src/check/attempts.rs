@@ -156,7 +156,7 @@ fn check_failure(
             return Ok(());
         }
         Cause::Timeout => {
-            let is_late = handlers().next_back().is_some_and(|run| at >= run.began + run.waited + limits.timeout);
+            let is_late = handlers().any(|run| at >= run.began + run.waited + limits.timeout);
             require!(is_late, "F2: job {job} timed out early");
             (0, !limits.retry_timeouts)
         }

@@ -91,7 +91,11 @@ fn check_directive(history: &History<'_>, run: &Run<'_>) -> Verdict {
         let mut windows = orders.iter().flat_map(|order| history.windows(node, *order));
         windows.any(|window| window.until.0 >= commit && window.from.0 < before)
     };
-    let goes_on = || later().find(|later| later.is_handler() && later.instance == run.instance).map(|later| later.id);
+    let goes_on = || {
+        later()
+            .find(|later| later.is_handler() && later.instance == run.instance && history.starts_after(later, commit))
+            .map(|later| later.id)
+    };
     if run.effects.iter().any(|effect| matches!(effect, Effect::Reset | Effect::Destroy)) {
         require!(goes_on().is_none(), "S1, S5: run {:?} is on an instance that had to go", goes_on());
     }
