@@ -1,6 +1,6 @@
 //! Prints the public API of worker-actor, from rustdoc's JSON in the given folder. scripts/check-api runs it.
 
-use std::{env, error::Error, path::Path};
+use std::{collections::HashSet, env, error::Error, path::Path};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = env::args().nth(1).ok_or("usage: public_api FOLDER")?;
@@ -10,7 +10,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     // Rustdoc gives only the name of what is re-exported from another crate.
     let re_exported: Vec<_> = actor.iter().filter_map(|item| item.strip_prefix("pub use worker_actor::")).collect();
     let reachable = mailbox.iter().filter(|item| subject(item).is_some_and(|name| re_exported.contains(&name)));
-    for item in actor.iter().chain(reachable) {
+    let mut seen = HashSet::new();
+    for item in actor.iter().chain(reachable).filter(|item| !is_member_in_prelude(item) && seen.insert(*item)) {
         println!("{item}");
     }
     Ok(())
@@ -19,6 +20,12 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn items(json: &Path) -> Result<Vec<String>, Box<dyn Error>> {
     let api = public_api::Builder::from_rustdoc_json(json).omit_blanket_impls(true).omit_auto_trait_impls(true);
     Ok(api.build()?.items().map(ToString::to_string).collect())
+}
+
+/// Those are listed under the type's own path too.
+fn is_member_in_prelude(item: &str) -> bool {
+    let path = item.split_once("worker_actor::prelude::").and_then(|(_, rest)| rest.split([' ', '(']).next());
+    path.is_some_and(|path| path.contains("::"))
 }
 
 /// The type of worker-mailbox that an item declares, belongs to or is implemented for.
