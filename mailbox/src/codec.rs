@@ -6,7 +6,7 @@ use rmp::Marker;
 use serde::{Serialize, de::DeserializeOwned};
 use siphasher::sip128::{Hasher128, SipHasher13};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, unpack::Unpacker};
 
 /// The most bytes in a message, a reply or a state. A row holds 2 MB.
 pub const MAX_VALUE: usize = 1_900_000;
@@ -30,6 +30,12 @@ pub fn pack<T: Serialize>(value: &T) -> Vec<u8> {
     bytes
 }
 
+/// Decodes what [`pack`] encoded.
+pub fn unpack<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T> {
+    Unpacker::read(bytes).map_err(|error| undecodable(what, &error))
+}
+
+/// Decodes a user's value.
 pub fn decode<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T> {
     // The decoder's own depth limit does not count enums, so the structure is checked first.
     walk::<false>(bytes).map_err(|flaw| undecodable(what, &flaw))?;
@@ -55,6 +61,11 @@ pub fn check_size(what: &str, size: usize, limit: usize) -> Result<()> {
 /// A hash of a message that ignores the order of a map's entries. It is stored, so it must never change.
 pub fn digest(kind: &str, payload: &[u8]) -> u128 {
     hash(kind.as_bytes(), walk::<true>(payload).unwrap_or_else(|_| hash(payload, 0)))
+}
+
+/// Passes over the value at the start of `rest`, if it is whole and within the limit of nesting.
+pub(crate) fn skip(rest: &mut &[u8]) -> Option<()> {
+    walk_value::<false>(rest, 0).ok().map(drop)
 }
 
 fn unencodable(what: &str, error: &dyn std::error::Error) -> Error {

@@ -51,7 +51,7 @@ impl Header {
                 )));
             }
             let Some(bytes) = row.optional_blob() else { continue };
-            let header: Self = codec::decode("actor's header", &bytes)?;
+            let header: Self = codec::unpack("actor's header", &bytes)?;
             if latest.as_ref().is_none_or(|latest| latest.revision < header.revision) {
                 latest = Some(header);
             }

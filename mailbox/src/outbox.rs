@@ -95,7 +95,7 @@ impl Mailbox {
         codec::check_size("sender's address", sender.len(), 4 * codec::MAX_LABEL)?;
         let stored = self.sql.run("SELECT marks FROM _actor_senders WHERE sender = ?", &[(&sender).into()])?;
         let mut marks: Vec<(u64, u64)> = match Columns::of_first(stored) {
-            Some(mut row) => codec::decode("sender's marks", &row.blob()?)?,
+            Some(mut row) => codec::unpack("sender's marks", &row.blob()?)?,
             None => Vec::new(),
         };
         let mut highest = marks.iter().find(|mark| mark.0 == incarnation).map(|mark| mark.1);

@@ -1,5 +1,7 @@
 //! The rows of `_actor_messages`, and their one invariant: of each queue, the front and only the front has a turn,
 //! unless it is running.
+//!
+//! A limit is cast, because SQLite compiles a statement anew on every run if its `LIMIT` is a bare parameter.
 
 use crate::{
     Entry, Lane, Mailbox, Millis, Name, Param, Place, Result, Value, codec,
@@ -43,10 +45,12 @@ impl Mailbox {
         }
         let statement = match name {
             Some(_) => select_entries!(
-                "WHERE lane = ?1 AND name = ?2 AND key = ?3 AND (due, seq) > (?4, ?5) ORDER BY due, seq LIMIT ?6"
+                "WHERE lane = ?1 AND name = ?2 AND key = ?3 AND (due, seq) > (?4, ?5)
+                 ORDER BY due, seq LIMIT CAST(?6 AS INTEGER)"
             ),
             None => select_entries!(
-                "WHERE lane = ?1 AND (name, key, due, seq) > (?2, ?3, ?4, ?5) ORDER BY name, key, due, seq LIMIT ?6"
+                "WHERE lane = ?1 AND (name, key, due, seq) > (?2, ?3, ?4, ?5)
+                 ORDER BY name, key, due, seq LIMIT CAST(?6 AS INTEGER)"
             ),
         };
         let unnamed = Name::default();
@@ -69,7 +73,7 @@ impl Mailbox {
         let (ready, seq) = after.map_or((Param::Number(-1.0), 0), |(ready, seq)| (ready.into(), seq));
         let rows = self.sql.run(
             "SELECT ready, lane, name, key, due, seq FROM _actor_messages
-             WHERE track = ? AND (ready, seq) > (?, ?) ORDER BY ready, seq LIMIT ?",
+             WHERE track = ? AND (ready, seq) > (?, ?) ORDER BY ready, seq LIMIT CAST(? AS INTEGER)",
             &[(track as u64).into(), ready, seq.into(), limit.into()],
         )?;
         rows.into_iter().map(Columns::of).map(|mut row| Ok((row.number()?, read_place(&mut row)?))).collect()
@@ -206,6 +210,6 @@ fn read_entry(mut row: Columns) -> Result<Entry> {
     let turn = track.zip(row.optional_number());
     let size = row.number()?;
     // A record that cannot be read has no kind, so the message is parked and holds up only its own name.
-    let record = row.blob().and_then(|bytes| codec::decode("record", &bytes)).unwrap_or_default();
+    let record = row.blob().and_then(|bytes| codec::unpack("record", &bytes)).unwrap_or_default();
     Ok(Entry { place, record, turn, size, stored: true })
 }

@@ -32,7 +32,7 @@ impl Mailbox {
         let Some(mut row) = self.unexpired("SELECT finished, receipt FROM _actor_ids WHERE id = ?", id)? else {
             return Ok(None);
         };
-        let entry = match codec::decode("receipt", &row.blob()?)? {
+        let entry = match codec::unpack("receipt", &row.blob()?)? {
             Receipt::Ended(outcome) => return Ok(Some(Standing::Ended(outcome))),
             Receipt::At(place) => self.entry(&place)?.ok_or_else(crate::sql::damaged)?,
         };
@@ -74,7 +74,8 @@ impl Mailbox {
             return Ok(());
         }
         self.sql.run(
-            "DELETE FROM _actor_ids WHERE id IN (SELECT id FROM _actor_ids WHERE finished < ? ORDER BY finished LIMIT ?)",
+            "DELETE FROM _actor_ids WHERE id IN
+             (SELECT id FROM _actor_ids WHERE finished < ? ORDER BY finished LIMIT CAST(? AS INTEGER))",
             &[cutoff.into(), limit.into()],
         )?;
         let oldest = self.sql.run("SELECT min(finished) FROM _actor_ids WHERE finished IS NOT NULL", &[])?;

@@ -43,7 +43,7 @@ impl Occurrence {
     }
 
     fn place(&self) -> Result<Place, Error> {
-        let place = hex::decode(self.0.trim()).ok().and_then(|bytes| codec::decode("occurrence", &bytes).ok());
+        let place = hex::decode(self.0.trim()).ok().and_then(|bytes| codec::unpack("occurrence", &bytes).ok());
         place.ok_or_else(|| Error::invalid("that is no occurrence or cursor; take one from a listing"))
     }
 }

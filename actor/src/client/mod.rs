@@ -214,7 +214,7 @@ impl Line {
             let bytes = codec::pack(&call);
             codec::check_size("call", bytes.len(), MAX_CALL)?;
             let error = match self.0.call(&bytes).await {
-                Ok(answer) => match codec::decode("actor's answer", &answer)? {
+                Ok(answer) => match codec::unpack("actor's answer", &answer)? {
                     Reply::Refused(error) => error,
                     reply => return Ok(reply),
                 },

@@ -23,7 +23,7 @@ pub(super) struct Waiter {
 impl Supervisor {
     pub(super) fn call(&mut self, ticket: Ticket, bytes: &[u8], replay: Option<Crash>) {
         let replay = replay.filter(|crash| crash.suspect != Suspect::Nobody);
-        match codec::decode("call", bytes).and_then(|call| self.serve(ticket, call, replay)) {
+        match codec::unpack("call", bytes).and_then(|call| self.serve(ticket, call, replay)) {
             Ok(None) => {}
             Ok(Some(reply)) => self.reply(ticket, &reply),
             Err(error) => {

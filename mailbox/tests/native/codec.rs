@@ -122,3 +122,30 @@ fn m5_a_digest_ignores_the_order_of_a_maps_entries_and_nothing_else() {
 fn m5_a_digest_never_changes_because_it_is_stored() {
     assert_eq!(digest("Kind", &[0x82, 0xa1, b'a', 0x92, 1, 2, 0xa1, b'b', 0xc0]), 0xa38a14828508fcd3e952ec67c4a5cecf);
 }
+
+#[test]
+fn f6_the_librarys_own_values_are_read_past_fields_and_error_kinds_from_newer_code() {
+    #[derive(Serialize)]
+    struct NewerError {
+        added: (f64, BTreeMap<i8, Vec<u8>>),
+        kind: &'static str,
+        text: &'static str,
+    }
+    let newer = NewerError { added: (0.5, BTreeMap::from([(-1, vec![2])])), kind: "unheard_of", text: "why" };
+    assert_eq!(unpack("answer", &pack(&newer)), Ok(Error::new(ErrorKind::Other, "why")));
+}
+
+#[test]
+fn unpack_reads_each_shape_that_pack_writes_and_refuses_it_cut_short_or_with_more_behind() {
+    let letter = Letter { alarm: true, when: When::At(u64::MAX), id: Some("é".into()), ..op("a", 7) };
+    let series = Recurrence::Cron { expression: "0 9 * * *".into(), zone: "UTC".into() };
+    let value = (vec![letter], [Directive::Reset, Directive::SuspendFor(ms(1_500))], series, u128::MAX - 1, None::<u8>);
+    fn read_like<T: serde::de::DeserializeOwned>(_: &T, bytes: &[u8]) -> Result<T> {
+        unpack("value", bytes)
+    }
+    let bytes = pack(&value);
+    assert_eq!(read_like(&value, &bytes).as_ref(), Ok(&value));
+    for damaged in (0..bytes.len()).map(|end| bytes[..end].to_vec()).chain([[&bytes[..], &[0]].concat()]) {
+        assert_refused(read_like(&value, &damaged), ErrorKind::Unreadable, "the value cannot be read");
+    }
+}

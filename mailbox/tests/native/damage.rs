@@ -171,10 +171,10 @@ fn mangled_bytes_from_a_caller_never_panic() {
         let bytes = mangle(&samples[round % 4], &mut random);
         assert_eq!(codec::digest("K", &bytes) == codec::digest("K", &samples[round % 4]), bytes == samples[round % 4]);
         let result = w.try_commit(|mailbox| match round % 4 {
-            0 => mailbox.receive(codec::decode("call", &bytes)?).and_then(|(_, new)| take_in(mailbox, &new)).map(drop),
-            1 => mailbox.shipped(&name("B:b"), &[0, u64::MAX], codec::decode("answer", &bytes)?),
-            2 => mailbox.act(Action::RunNow, &codec::decode("call", &bytes)?).map(drop),
-            _ => match codec::decode::<Failure>("failure", &bytes)?.next {
+            0 => mailbox.receive(codec::unpack("call", &bytes)?).and_then(|(_, new)| take_in(mailbox, &new)).map(drop),
+            1 => mailbox.shipped(&name("B:b"), &[0, u64::MAX], codec::unpack("answer", &bytes)?),
+            2 => mailbox.act(Action::RunNow, &codec::unpack("call", &bytes)?).map(drop),
+            _ => match codec::unpack::<Failure>("failure", &bytes)?.next {
                 Next::GiveUp(directive) => mailbox.supervise(directive),
                 _ => Ok(()),
             },
