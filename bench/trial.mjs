@@ -1,0 +1,155 @@
+// One run of one entry: a fresh workerd process, and a client for the routes in README.md.
+import assert from "node:assert/strict";
+import { EventEmitter, once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import path from "node:path";
+import { text } from "node:stream/consumers";
+import { Server } from "../tests/harness/server.mjs";
+import { modulesOf } from "./entries.mjs";
+import { chunks, job, range } from "./jobs.mjs";
+import { timed } from "./statistics.mjs";
+
+/** @typedef {import("./jobs.mjs").Job} Job */
+/** @typedef {import("./jobs.mjs").Script} Script */
+
+const BINDING = "COUNTER";
+const LIMIT_MS = 120_000;
+
+export class Trial {
+  /** @type {{ id: number, at: number }[]} When this process read each `START` line. A Worker's own clock may lag. */
+  starts = [];
+  #log = new EventEmitter();
+  #goal = 0;
+  #goalsReached = 0;
+  // `fetch` would take more CPU than the Worker that it measures.
+  #agent = new http.Agent({ keepAlive: true });
+  #port = "";
+
+  /**
+   * @param {string} entry
+   * @param {{ counted?: boolean, resident?: boolean, store?: string }} [options] `counted` puts the meter around the entry, which slows it.
+   * `store` is a folder from `saveStore` to begin with.
+   */
+  static async start(entry, { counted = false, resident = false, store } = {}) {
+    const trial = new Trial(entry, counted, resident);
+    if (store) copyDurably(store, trial.server.data);
+    await trial.boot();
+    return trial;
+  }
+
+  /** @param {string} entry @param {boolean} counted @param {boolean} resident */
+  constructor(entry, counted, resident) {
+    this.server = new Server({
+      worker: modulesOf(entry),
+      // `actors` looks for a binding with the name of the class.
+      objects: { [BINDING]: "Counter", Counter: "Counter" },
+      bare: !counted,
+      inspect: counted,
+      resident,
+      onLine: (line) => this.#read(line),
+    });
+  }
+
+  async boot() {
+    await this.server.start();
+    this.#port = new URL(this.server.url).port;
+  }
+
+  /**
+   * @param {string} verb
+   * @param {unknown} [body]
+   * @returns {Promise<number>} the count, from the verbs that tell it
+   */
+  async call(verb, body, actor = "a") {
+    const route = `/${actor}/${verb}`;
+    const options = { host: "127.0.0.1", port: this.#port, path: route, agent: this.#agent, timeout: LIMIT_MS };
+    const request = http.request({ ...options, method: body ? "POST" : "GET" });
+    request.on("timeout", () => request.destroy(new Error(`${route} gave no answer`)));
+    const [response] = await once(request.end(body ? JSON.stringify(body) : undefined), "response");
+    const answer = await text(response);
+    assert.equal(response.statusCode, 200, `${route} answered ${response.statusCode}: ${answer}`);
+    return Number(answer);
+  }
+
+  /**
+   * Creates an actor with one job, and returns `count` more that `done` then waits for.
+   * @param {number} count
+   * @param {{ script?: (id: number) => Script, actor?: string }} [options]
+   */
+  async begin(count, { script, actor } = {}) {
+    this.#goal = count + 1;
+    await this.call("ask", job(count, this.#goal), actor);
+    return range(count).map((id) => job(id, this.#goal, script?.(id)));
+  }
+
+  /** @param {Job[]} jobs */
+  async sendAll(jobs, { verb = "send", perCall = 100, inFlight = 1, actor = "a" } = {}) {
+    const calls = chunks(jobs, perCall).values();
+    const sender = async () => {
+      for (const batch of calls) await this.call(verb, batch, actor);
+    };
+    await Promise.all(range(inFlight).map(sender));
+  }
+
+  /** Sends one job at a time, and returns how long each took to be handled. @param {Job[]} jobs */
+  async askEach(jobs) {
+    const times = [];
+    for (const job of jobs) times.push(await timed(() => this.call("ask", job)));
+    return times;
+  }
+
+  /** Waits, without sending anything, until each actor has logged `DONE`. Then checks that its count is exact. */
+  async done({ actors = ["a"], goal = this.#goal, limit = LIMIT_MS } = {}) {
+    const signal = AbortSignal.timeout(limit);
+    while (this.#goalsReached < actors.length && !signal.aborted) {
+      await once(this.#log, "done", { signal }).catch(() => {});
+    }
+    for (const actor of actors) {
+      const count = await this.call("count", undefined, actor);
+      assert.ok(count === goal && !signal.aborted, `handled ${count} of ${goal} jobs`);
+    }
+  }
+
+  /** What the meter counts while `action` runs. Needs `counted`. @param {() => Promise<unknown>} action */
+  async count(action, actors = ["a"]) {
+    const objects = actors.map((actor) => this.object(actor));
+    for (const object of objects) await object.resetCounts();
+    await action();
+    const each = await Promise.all(objects.map((object) => object.counts()));
+    const total = (/** @type {"read" | "written" | "wakes"} */ key) => each.reduce((sum, counts) => sum + counts[key], 0);
+    return { read: total("read"), written: total("written"), wakes: total("wakes") };
+  }
+
+  object(actor = "a") {
+    return this.server.object(BINDING, actor);
+  }
+
+  /** Stops the process, and keeps its data in `folder`. @param {string} folder */
+  async saveStore(folder) {
+    await this.server.kill();
+    fs.rmSync(folder, { recursive: true, force: true });
+    fs.cpSync(this.server.data, folder, { recursive: true });
+  }
+
+  async [Symbol.asyncDispose]() {
+    this.#agent.destroy();
+    await this.server.stop();
+  }
+
+  /** @param {string} line */
+  #read(line) {
+    if (line.startsWith("START ")) this.starts.push({ id: Number(line.slice("START ".length)), at: Date.now() });
+    if (line === "DONE") this.#log.emit("done", ++this.#goalsReached);
+  }
+}
+
+/** So that the first commit of a run does not pay for writing the copy out. @param {string} from @param {string} to */
+function copyDurably(from, to) {
+  fs.cpSync(from, to, { recursive: true });
+  for (const name of fs.readdirSync(to, { recursive: true, encoding: "utf8" })) {
+    const file = fs.openSync(path.join(to, name), "r");
+    fs.fsyncSync(file);
+    fs.closeSync(file);
+  }
+}

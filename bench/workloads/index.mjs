@@ -1,0 +1,22 @@
+import { backlog } from "./backlog.mjs";
+import { footprint } from "./footprint.mjs";
+import { recovery } from "./recovery.mjs";
+import { rows } from "./rows.mjs";
+import { speed } from "./speed.mjs";
+
+/** @typedef {Record<string, number>} Figures */
+/** @typedef {(full: number) => number} Size How many to use of something that the full run has so many of. */
+
+/**
+ * @typedef {object} Workload
+ * @property {string[]} entries
+ * @property {string[]} [variants] further builds that it needs
+ * @property {Record<string, string>} figures each figure's title in the table
+ * @property {(entry: string, size: Size) => Promise<Figures>} run throws unless all the work was done
+ * @property {boolean} [exact] it counts and does not time, so one run is enough
+ * @property {boolean} [overlaps] it mostly waits, so its runs need not take turns
+ * @property {boolean} [slow] the short version leaves it out
+ */
+
+/** @type {Record<string, Workload>} */
+export const workloads = { ...speed, ...recovery, ...rows, ...backlog, ...footprint };

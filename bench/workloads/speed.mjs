@@ -1,0 +1,139 @@
+// How long work takes.
+import { ENTRIES, OURS } from "../entries.mjs";
+import { job, range } from "../jobs.mjs";
+import { median, percentile, timed } from "../statistics.mjs";
+import { Trial } from "../trial.mjs";
+
+/** @typedef {import("./index.mjs").Workload} Workload */
+/** @typedef {import("../jobs.mjs").Script} Script */
+
+/** `actors` takes a second for each operation, so it has no latency worth comparing. */
+const PROMPT = [OURS, "floor", "agents"];
+
+/**
+ * From the first call until the last job is handled.
+ * @param {number} count
+ * @param {Parameters<Trial["sendAll"]>[1] & { script?: Script }} [options]
+ * @returns {Workload["run"]}
+ */
+const throughput = (count, { script, ...sending } = {}) => async (entry, size) => {
+  await using trial = await Trial.start(entry);
+  const jobs = await trial.begin(size(count), { script: script && (() => script) });
+  return { ms: await timed(() => trial.sendAll(jobs, sending).then(() => trial.done())) };
+};
+
+/**
+ * The median time from a call until the answer that its job is handled.
+ * @param {number} count
+ * @param {Script} [script]
+ * @returns {Workload["run"]}
+ */
+const latency = (count, script) => async (entry, size) => {
+  await using trial = await Trial.start(entry);
+  const times = await trial.askEach(await trial.begin(size(count), { script: script && (() => script) }));
+  await trial.done();
+  return { ms: median(times) };
+};
+
+/** @type {Record<string, Workload>} */
+export const speed = {
+  batches: {
+    entries: ENTRIES,
+    figures: { ms: "10,000 operations in batches of 100, ms" },
+    run: throughput(10_000),
+  },
+  singles: {
+    entries: ENTRIES,
+    figures: { ms: "2,000 single operations, 16 in flight, ms" },
+    run: throughput(2_000, { perCall: 1, inFlight: 16 }),
+  },
+  latency: {
+    entries: PROMPT,
+    figures: { ms: "One operation on an idle actor, ms" },
+    run: latency(1_000),
+  },
+  timers: {
+    entries: ENTRIES,
+    figures: { p99: "1,000 timers 3 ms apart: p99 lateness, ms", early: "1,000 timers: fired early" },
+    async run(entry, size) {
+      await using trial = await Trial.start(entry);
+      const jobs = await trial.begin(size(1_000));
+      const first = Date.now() + 1_000;
+      const due = (/** @type {number} */ id) => first + 3 * id;
+      await trial.call("timers", jobs.map((job) => ({ ...job, script: { at: due(job.id), log: true } })));
+      await trial.done({ limit: 30_000 });
+      const lateness = trial.starts.map(({ id, at }) => at - due(id));
+      return { p99: percentile(lateness, 0.99), early: lateness.filter((ms) => ms < 0).length };
+    },
+  },
+  // `actors` sets no alarm for a delay of 0, so its chain never starts.
+  chain: {
+    entries: PROMPT,
+    figures: { ms: "A chain of 200 steps, ms" },
+    async run(entry, size) {
+      await using trial = await Trial.start(entry);
+      const [first] = await trial.begin(size(200), { script: () => ({ chain: size(200) }) });
+      return { ms: await timed(() => trial.call("timers", [first]).then(() => trial.done())) };
+    },
+  },
+  "first-call": {
+    entries: ENTRIES,
+    figures: { actor: "First call to a new actor, ms", process: "First call to a new process, its start included, ms" },
+    async run(entry, size) {
+      const spawned = performance.now();
+      await using trial = await Trial.start(entry);
+      const send = (/** @type {string} */ actor) => trial.call("send", [job(0, 1)], actor);
+      const actors = range(size(40) + 1).map(String);
+      await send(actors[0]);
+      const process = performance.now() - spawned;
+      const times = [];
+      for (const actor of actors.slice(1)) times.push(await timed(() => send(actor)));
+      await trial.done({ actors, goal: 1 });
+      return { actor: median(times), process };
+    },
+  },
+  "io-latency": {
+    entries: PROMPT,
+    figures: { ms: "One operation that awaits a timer of 1 ms, ms" },
+    run: latency(200, { sleep: 1 }),
+  },
+  "io-batches": {
+    entries: PROMPT,
+    figures: { ms: "500 operations that each await 5 ms, a name each, ms" },
+    run: throughput(500, { verb: "send-keyed", script: { sleep: 5 } }),
+  },
+  "id-batches": {
+    entries: [OURS],
+    figures: { ms: "10,000 operations with ids in batches of 100, ms" },
+    run: throughput(10_000, { verb: "send-with-ids" }),
+  },
+  "id-singles": {
+    entries: [OURS],
+    figures: { ms: "2,000 single operations with ids, 16 in flight, ms" },
+    run: throughput(2_000, { verb: "send-with-ids", perCall: 1, inFlight: 16 }),
+  },
+  forward: {
+    entries: [OURS],
+    figures: { ms: "10,000 operations that each send to a second actor, ms" },
+    async run(entry, size) {
+      await using trial = await Trial.start(entry);
+      await trial.begin(size(10_000), { actor: "b" });
+      const jobs = await trial.begin(size(10_000), { script: () => ({ forward: "b" }) });
+      return { ms: await timed(() => trial.sendAll(jobs).then(() => trial.done({ actors: ["a", "b"] }))) };
+    },
+  },
+  "large-state": {
+    entries: [OURS],
+    figures: {
+      single: "One operation on a state of 1 MB (10,000 strings), ms",
+      batch: "A batch of 100 on that state, ms",
+    },
+    async run(entry, size) {
+      await using trial = await Trial.start(entry);
+      const [first, ...jobs] = await trial.begin(1 + size(100) + 100);
+      await trial.call("ask", { ...first, script: { notes: 10_000 } });
+      const single = median(await trial.askEach(jobs.splice(0, size(100))));
+      return { single, batch: await timed(() => trial.sendAll(jobs).then(() => trial.done())) };
+    },
+  },
+};
