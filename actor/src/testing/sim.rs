@@ -133,7 +133,8 @@ impl Sim {
     pub fn settle(&self) {
         for _ in 0..MAX_STEPS {
             let is_busy = || self.world.sites().iter().any(|site| !site.is_idle());
-            if !self.step(self.world.now.get() + NEXT_STEP) && !(is_busy() && self.step(Millis::MAX)) {
+            let has_stepped = self.step(self.world.now.get() + NEXT_STEP) || (is_busy() && self.step(Millis::MAX));
+            if !has_stepped {
                 return;
             }
         }

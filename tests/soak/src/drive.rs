@@ -180,9 +180,9 @@ struct Caller {
 impl Caller {
     async fn act(self, act: Act) {
         match act {
-            Act::Send { jobs, with_id } => drop(self.send(jobs, |job| with_id.then_some(job)).await),
+            Act::Send { jobs, with_id } => _ = self.send(jobs, |job| with_id.then_some(job)).await,
             Act::Ask { job, with_id } if self.outside.plan.jobs[job].delay == 0 => self.ask(job, with_id).await,
-            Act::Ask { job, with_id } => drop(self.send(vec![job], |job| with_id.then_some(job)).await),
+            Act::Ask { job, with_id } => _ = self.send(vec![job], |job| with_id.then_some(job)).await,
             Act::Insist { job, impostor } => {
                 if self.send(vec![job], Some).await == Receipt::Accepted {
                     self.ask(job, true).await;

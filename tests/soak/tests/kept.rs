@@ -1,5 +1,7 @@
 //! Seeds that have found a bug, and the soak's own promises. A change to the planner gives a seed another meaning.
 
+#![cfg(not(target_arch = "wasm32"))]
+
 use std::process::{Command, Output};
 
 use soak::Tally;
