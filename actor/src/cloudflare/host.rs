@@ -102,17 +102,17 @@ impl Host for Cloudflare {
 
     fn transmit(&self, frame: &Frame) {
         match frame {
-            Frame::Accept { to } => self.shell.accept(to),
-            Frame::Send { to, text } => self.shell.send(Some(to), text),
-            Frame::Attach { to, data } => self.shell.attach(to, data),
-            Frame::Close { to, code, reason } => self.shell.close(to, *code, reason),
-            Frame::Broadcast(text) => self.shell.send(None, text),
-            Frame::CloseAll => self.shell.close_all(),
+            Frame::Accept { to } => shell::accept(&self.shell, to),
+            Frame::Send { to, text } => shell::send(&self.shell, Some(to), text),
+            Frame::Attach { to, data } => shell::attach(&self.shell, to, data),
+            Frame::Close { to, code, reason } => shell::close(&self.shell, to, *code, reason),
+            Frame::Broadcast(text) => shell::send(&self.shell, None, text),
+            Frame::CloseAll => shell::close_all(&self.shell),
         }
     }
 
     fn peer(&self, id: &str) -> Option<Peer> {
-        self.shell.attachment(id).map(|attachment| Peer { id: id.into(), ..peer(&attachment) })
+        shell::attachment(&self.shell, id).map(|attachment| Peer { id: id.into(), ..peer(&attachment) })
     }
 
     fn log(&self, line: &str) {

@@ -1,6 +1,7 @@
 // The Durable Object's JavaScript side. It outlives a Wasm instance that panics, so this is where open events are
 // kept, and where each object is brought back after such a reset.
 import { DurableObject } from "cloudflare:workers";
+import { finishClosing, takeViewerEnd } from "./sockets.js";
 
 // These numbers are shared with mod.rs.
 const [CALL, WAKE, FETCH, OPENING, MESSAGE, CLOSED, TIMER, POLL, RECOVER, FREE] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9];
@@ -12,7 +13,6 @@ const WATCHDOG_MS = 15_000;
 const MAX_TRIES = 3;
 
 /** @typedef {(slot: number, event: number, ticket: number, bytes: Uint8Array, detail: unknown) => void} Dispatch */
-/** @typedef {{ id: string, data?: Uint8Array, ended?: boolean }} Attachment */
 /** @typedef {{ event: number, resolve: (value: any) => void, reject: (error: Error) => void }} OpenEvent */
 
 /** @type {Map<string, { dispatch: Dispatch }>} */
@@ -64,8 +64,6 @@ class Shell {
   polling = false;
   /** @type {number | undefined} The time of the latest wake. */
   fired;
-  /** @type {Map<string, WebSocket>} The viewers' ends of connections that were just accepted. */
-  accepted = new Map();
   /** @type {any} */
   sql;
 
@@ -253,70 +251,7 @@ class Shell {
       if (error !== ROLL_BACK) return String(error);
     }
   }
-
-  /** @param {string} id */
-  accept(id) {
-    const [viewer, own] = Object.values(new WebSocketPair());
-    this.ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", "pong"));
-    this.ctx.acceptWebSocket(own, [id]);
-    own.serializeAttachment({ id });
-    this.accepted.set(id, viewer);
-  }
-
-  /** Acts on one connection, or on all. @param {string | undefined} id @param {(socket: WebSocket) => void} act */
-  eachSocket(id, act) {
-    for (const socket of this.ctx.getWebSockets(id)) {
-      try {
-        act(socket);
-      } catch {
-        // A dead socket fails no handler.
-      }
-    }
-  }
-
-  /** @param {string | undefined} id @param {string} text */
-  send(id, text) {
-    this.eachSocket(id, (socket) => socket.send(text));
-  }
-
-  /** @param {string} id @param {Uint8Array} view into Wasm's memory */
-  attach(id, view) {
-    this.eachSocket(id, (socket) => socket.serializeAttachment({ id, data: view.slice() }));
-  }
-
-  /** @param {string} id @returns {Attachment | undefined} */
-  attachment(id) {
-    return this.ctx.getWebSockets(id)[0]?.deserializeAttachment();
-  }
-
-  /** @param {string} id @param {number} code @param {string} reason */
-  close(id, code, reason) {
-    this.eachSocket(id, (socket) => socket.close(sendable(code), reason));
-  }
-
-  closeAll() {
-    this.eachSocket(undefined, (socket) => {
-      socket.serializeAttachment({ ended: true });
-      socket.close(1001, "the actor was destroyed");
-    });
-  }
-
-  /** Finishes a connection's closing, and tells the actor once. @param {WebSocket} socket @param {number} code @param {string} reason */
-  closed(socket, code, reason) {
-    const attachment = socket.deserializeAttachment();
-    try {
-      socket.serializeAttachment({ ...attachment, ended: true });
-      socket.close(sendable(code), reason);
-    } catch {
-      // The runtime has finished it already.
-    }
-    if (!attachment.ended) return this.request(CLOSED, NO_BYTES, [attachment, code, reason]);
-  }
 }
-
-/** @param {number} code */
-const sendable = (code) =>
-  (code >= 1000 && code <= 1014 && ![1004, 1005, 1006].includes(code)) || (code >= 3000 && code < 5000) ? code : 1000;
 
 /** What the runtime talks to. Only its methods can be called over RPC. */
 class ActorObject extends DurableObject {
@@ -346,8 +281,7 @@ class ActorObject extends DurableObject {
     const { shell } = this;
     const id = request.headers.get("upgrade")?.toLowerCase() === "websocket" ? crypto.randomUUID() : "";
     const answer = await shell.request(id ? OPENING : FETCH, NO_BYTES, id ? [{ id }, request.url] : request);
-    const webSocket = shell.accepted.get(id);
-    shell.accepted.delete(id);
+    const webSocket = takeViewerEnd(id);
     if (answer instanceof Refusal) return new Response(answer.message, { status: 503, headers: { "worker-actor-error": answer.kind } });
     return answer ?? new Response(null, { status: 101, webSocket });
   }
@@ -361,12 +295,13 @@ class ActorObject extends DurableObject {
 
   /** @param {WebSocket} socket @param {number} code @param {string} reason */
   async webSocketClose(socket, code, reason) {
-    await this.shell.closed(socket, code, reason);
+    const attachment = finishClosing(socket, code, reason);
+    if (attachment) await this.shell.request(CLOSED, NO_BYTES, [attachment, code, reason]);
   }
 
   /** @param {WebSocket} socket */
   async webSocketError(socket) {
-    await this.shell.closed(socket, 1006, "");
+    await this.webSocketClose(socket, 1006, "");
   }
 }
 

@@ -1,4 +1,4 @@
-//! The bindings to object.js.
+//! The bindings to object.js and sockets.js.
 
 use wasm_bindgen::prelude::*;
 use worker::js_sys::{Array, JsString, Promise};
@@ -14,10 +14,9 @@ extern "C" {
     #[wasm_bindgen(js_name = pollSoon)]
     pub fn poll_soon(slot: u32);
     pub fn blame(who: u8, number: f64, index: u32, time: f64);
+    /// `None` binds NULL.
     #[wasm_bindgen(js_name = bind)]
-    pub fn bind_null();
-    #[wasm_bindgen(js_name = bind)]
-    pub fn bind_number(number: f64);
+    pub fn bind_number(number: Option<f64>);
     #[wasm_bindgen(js_name = bind)]
     pub fn bind_text(text: &str);
     /// Passes a view of Wasm's memory, which must not grow before the statement has run.
@@ -48,18 +47,18 @@ extern "C" {
     pub fn exec(this: &Shell, text: &JsString, with_columns: bool) -> JsValue;
     #[wasm_bindgen(method)]
     pub fn transaction(this: &Shell, body: &mut dyn FnMut() -> bool) -> Option<String>;
-    #[wasm_bindgen(method)]
-    pub fn accept(this: &Shell, id: &str);
-    #[wasm_bindgen(method)]
-    pub fn send(this: &Shell, id: Option<&str>, text: &str);
-    #[wasm_bindgen(method)]
-    pub fn attach(this: &Shell, id: &str, data: &[u8]);
-    #[wasm_bindgen(method)]
-    pub fn attachment(this: &Shell, id: &str) -> Option<Attachment>;
-    #[wasm_bindgen(method)]
-    pub fn close(this: &Shell, id: &str, code: u16, reason: &str);
-    #[wasm_bindgen(method, js_name = closeAll)]
-    pub fn close_all(this: &Shell);
+}
+
+#[wasm_bindgen(module = "/src/cloudflare/sockets.js")]
+extern "C" {
+    pub fn accept(owner: &Shell, id: &str);
+    pub fn send(owner: &Shell, id: Option<&str>, text: &str);
+    pub fn attach(owner: &Shell, id: &str, data: &[u8]);
+    pub fn attachment(owner: &Shell, id: &str) -> Option<Attachment>;
+    #[wasm_bindgen(js_name = closeOne)]
+    pub fn close(owner: &Shell, id: &str, code: u16, reason: &str);
+    #[wasm_bindgen(js_name = closeAll)]
+    pub fn close_all(owner: &Shell);
 
     pub type Attachment;
     #[wasm_bindgen(method, getter)]

@@ -26,8 +26,8 @@ impl Storage {
     fn exec(&self, text: &JsString, params: &[Param<'_>], with_columns: bool) -> Result<Vec<Vec<Value>>> {
         for param in params {
             match *param {
-                Param::Null => shell::bind_null(),
-                Param::Number(number) => shell::bind_number(number),
+                Param::Null => shell::bind_number(None),
+                Param::Number(number) => shell::bind_number(Some(number)),
                 Param::Text(text) => shell::bind_text(text),
                 Param::Blob(bytes) => shell::bind_blob(bytes),
             }
