@@ -16,7 +16,6 @@ if (!Number.isInteger(kills) || kills < 1) {
 
 /** Neither the kills nor the restarts may use up a budget, so that each message has one right ending. */
 const SETTINGS = { max_interruptions: 1_000_000, max_restarts: [10_000, 1_000], restart_backoff: [20, 20] };
-const LONGEST_WAIT = { limit: 300_000 };
 
 const outsideCalls = [];
 await using outbound = await mock((request, response) => {
@@ -43,9 +42,19 @@ function disturb(how) {
   );
 }
 
+/** A wait that does not end is a violation too, and needs the log to be understood. */
+async function orStall(condition) {
+  try {
+    await until(condition);
+  } catch (cause) {
+    const trouble = [...server.lines.slice(-60), ...workload.troubles.slice(-10)].map((line) => line.slice(0, 300));
+    throw new Error(`stalled after ${killMarks.length} kills:\n${trouble.join("\n")}`, { cause });
+  }
+}
+
 async function progress() {
   const target = workload.jobs.length + randomInt(1, 30);
-  await until(() => workload.jobs.length >= target, LONGEST_WAIT);
+  await orStall(() => workload.jobs.length >= target);
   await sleep(randomInt(30));
 }
 
@@ -62,11 +71,11 @@ for (const round of range(kills)) {
 
 // What is left has to end with no traffic. Looking at an object's alarm is none.
 const actors = [...workload.lasting, ...workload.ephemeral].map((name) => new Actor(server, name));
-await until(async () => {
+await orStall(async () => {
   const logged = server.lines.length;
   for (const actor of actors) await actor.object.idle();
   return server.lines.length === logged;
-}, LONGEST_WAIT);
+});
 
 const events = server.events();
 const stored = {};

@@ -106,6 +106,8 @@ function pickMix() {
 export class Workload {
   /** In the order in which their calls ended. */
   jobs = [];
+  /** The calls that broke off. */
+  troubles = [];
   lasting = [...STEADY, ...PRODUCERS.map((producer) => `resetting-${producer}`)];
   #server;
   #producers = [];
@@ -172,7 +174,8 @@ export class Workload {
     const answer = await this.#server
       .fetch("/call", request)
       .then((response) => response.json())
-      .catch(() => undefined);
-    return answer === undefined || BROKE_OFF.includes(answer.error?.kind) ? undefined : unwrap(answer);
+      .catch((error) => ({ error: { kind: "outcome_unknown", message: String(error) } }));
+    if (!BROKE_OFF.includes(answer.error?.kind)) return unwrap(answer);
+    this.troubles.push(`${answer.error.message} in ${request.body}`);
   }
 }
