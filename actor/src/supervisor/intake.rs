@@ -30,24 +30,35 @@ impl Supervisor {
             return Ok(repeats);
         }
         self.prepare(history)?;
-        let first_key = self.keys_for(letters.len(), history);
+        let first_key = match self.rolled_back.take_if(|(earlier, _)| *earlier == admissions) {
+            Some((_, first_key)) => first_key,
+            None => self.keys_for(letters.len(), history),
+        };
         on_first_key(self, first_key);
-        self.commit(|this| {
+        let may_repeat = letters.iter().all(|letter| letter.id.is_some());
+        let committed = self.commit(|this| {
             if letters.iter().any(|letter| letter.id.is_some()) {
                 // A handler's outside call must not leave before its key is durable, or a repeat would get another.
                 this.mailbox.close_output_gate()?;
             }
-            this.take_in(letters.into_iter().zip(admissions), first_key, history)
-        })?;
-        Ok(repeats)
+            this.take_in(letters.into_iter().zip(admissions.iter().cloned()), first_key, history)
+        });
+        if committed.is_err() && may_repeat {
+            self.rolled_back = Some((admissions, first_key));
+        }
+        committed.map(|()| repeats)
     }
 
     pub(super) fn accept_shipment(&mut self, shipment: Shipment, history: &History) -> Result<Reception> {
         self.prepare(history)?;
         self.commit(|this| {
             let (reception, letters) = this.mailbox.receive(shipment)?;
-            let first_key = this.keys_for(letters.len(), history);
-            this.take_in(letters.into_iter().map(|letter| (letter, Admission::New(None))), first_key, history)?;
+            // None runs unstored: if this commit failed after a handler's outside call, the repeat would get another key.
+            for letter in letters {
+                let key = this.mailbox.new_keys(1);
+                let mut entry = this.mailbox.admit(&letter, Origin::Outside, None, key);
+                this.mailbox.enqueue(&mut entry, &letter.payload)?;
+            }
             Ok(reception)
         })
     }

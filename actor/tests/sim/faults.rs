@@ -118,3 +118,24 @@ fn a_failure_prints_its_seed_and_its_trace() {
     assert!(printed.contains("seed 77 and a crash at point"), "{printed}");
     assert!(printed.contains(r#"SHOP/main: send "Charge" with id "order""#), "{printed}");
 }
+
+#[test]
+fn a3_a_send_that_storage_refused_keeps_its_idempotency_key_when_it_is_repeated() {
+    let mut charged_twice = 0;
+    for seed in 0..60 {
+        let sim = Sim::new(seed);
+        let (shop, seen) = open(&sim);
+        sim.run(shop.ask(Charge(0))).unwrap();
+        seen.charges.take();
+        sim.inject(Fault::StorageError, 0.2);
+        let first = sim.run(shop.send(Charge(5)).id("order"));
+        sim.inject(Fault::StorageError, 0.0);
+        sim.run(shop.send(Charge(5)).id("order")).unwrap();
+        sim.advance(HOUR);
+        let keys = seen.charges.take();
+        assert!(keys.iter().all(|key| *key == keys[0]), "{keys:?}");
+        assert_eq!(sim.state(&shop).cents, 5);
+        charged_twice += usize::from(first.is_err() && keys.len() == 2);
+    }
+    assert!(charged_twice > 0, "no commit failed after the handler had started");
+}

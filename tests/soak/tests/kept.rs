@@ -28,6 +28,11 @@ fn f4_a_receiver_that_kills_its_senders_process_cannot_loop() {
 }
 
 #[test]
+fn a3_a_storage_error_at_the_receiver_does_not_change_the_idempotency_key() {
+    assert_clean([4_481, 5_021, 6_984]);
+}
+
+#[test]
 fn the_first_seeds_meet_every_fault_and_every_outcome() {
     let tally = assert_clean(0..40);
     assert!(tally.faults.values().all(|count| *count > 0), "{tally}");
