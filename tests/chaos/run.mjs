@@ -32,6 +32,8 @@ const workload = new Workload(server);
 const disturbances = { evict: 0, abort: 0 };
 /** How long the log was at each kill. */
 const killMarks = [];
+let linesAtStart = 0;
+let runtimeCrashes = 0;
 
 /** It is not awaited, since an eviction waits for its object to be idle, and a kill may come first. */
 function disturb(how) {
@@ -42,10 +44,24 @@ function disturb(how) {
   );
 }
 
+async function restart() {
+  await server.kill();
+  killMarks.push(server.events().length);
+  linesAtStart = server.lines.length;
+  await server.start();
+}
+
+/** Now and then an abort takes all of workerd down. That is one more crash to survive, and is counted. */
+async function reviveRuntime() {
+  if (!server.lines.slice(linesAtStart).some((line) => line.includes("Promise callback destroyed itself"))) return;
+  runtimeCrashes++;
+  await restart();
+}
+
 /** A wait that does not end is a violation too, and needs the log to be understood. */
 async function orStall(condition) {
   try {
-    await until(condition);
+    await until(() => reviveRuntime().then(condition));
   } catch (cause) {
     const trouble = [...server.lines.slice(-60), ...workload.troubles.slice(-10)].map((line) => line.slice(0, 300));
     throw new Error(`stalled after ${killMarks.length} kills:\n${trouble.join("\n")}`, { cause });
@@ -63,10 +79,12 @@ for (const round of range(kills)) {
   await progress();
   disturb(pick(["evict", "evict", "abort"]));
   await progress();
-  if (round === kills - 1) await workload.stop();
-  await server.kill();
-  killMarks.push(server.events().length);
-  await server.start();
+  if (round === kills - 1) {
+    let hasStopped = false;
+    workload.stop().then(() => (hasStopped = true));
+    await orStall(() => hasStopped);
+  }
+  await restart();
 }
 
 // What is left has to end with no traffic. Looking at an object's alarm is none.
@@ -96,6 +114,7 @@ for (const violation of violations.slice(0, 50)) console.error(violation);
 const count = (event) => server.events({ event }).length;
 console.log(
   `${kills} kills, ${count("panic")} panics, ${disturbances.evict} evictions, ${disturbances.abort} object resets, ` +
+    `${runtimeCrashes} crashes of workerd itself, ` +
     `${workload.jobs.length} messages, ${count("start")} attempts, ${violations.length} violations`,
 );
 process.exitCode = violations.length > 0 ? 1 : 0;
