@@ -119,6 +119,12 @@ impl Supervisor {
                 self.blaming(Suspect::Unstored { index, keys_used, arrived: self.now }, |this| {
                     this.attempt(entry, letter.payload, false)
                 })?;
+            } else if self.unrecorded.is_some()
+                && self.mailbox.is_next(&entry)?
+                && let Some((_, ending)) = self.unrecorded.take_if(|(key, _)| *key == entry.record.key)
+            {
+                // In memory, the attempt would not outlast another reset.
+                self.fail(entry, &letter.payload, ending)?;
             } else {
                 self.mailbox.enqueue(&mut entry, &letter.payload)?;
             }

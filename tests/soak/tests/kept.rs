@@ -33,6 +33,11 @@ fn a3_a_storage_error_at_the_receiver_does_not_change_the_idempotency_key() {
 }
 
 #[test]
+fn f5_a_panic_inside_a_call_still_counts_after_a_second_panic() {
+    assert_clean([14_907]);
+}
+
+#[test]
 fn the_first_seeds_meet_every_fault_and_every_outcome() {
     let tally = assert_clean(0..40);
     assert!(tally.faults.values().all(|count| *count > 0), "{tally}");
