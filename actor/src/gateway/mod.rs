@@ -73,8 +73,7 @@ impl Gateway {
     }
 
     async fn answer(&self, request: &mut Request, env: &Env) -> Result<Response, Refusal> {
-        let url = request.url()?;
-        let path = request::segments(url.path())?;
+        let path = request::segments(&request.path())?;
         let path: Vec<_> = path.iter().map(String::as_str).collect();
         let route = path.split_at_checked(self.base.len()).filter(|(base, _)| *base == self.base).map(|(_, rest)| rest);
         if route.is_some_and(<[_]>::is_empty) {
@@ -89,10 +88,10 @@ impl Gateway {
             }
             Some([class, rest @ ..]) => {
                 let class = catalog::find("class", class, &self.classes, |class| class.name)?;
-                routes::serve(class, rest, Parameters::of(&url)?, request, env).await
+                routes::serve(class, rest, Parameters::of(request)?, request, env).await
             }
             _ => {
-                let text = format!("{:?} is not under the gateway's path, /{}", url.path(), self.base.join("/"));
+                let text = format!("{:?} is not under the gateway's path, /{}", request.path(), self.base.join("/"));
                 Err(Refusal::new(404, "unknown_route", text))
             }
         }

@@ -2,7 +2,7 @@
 
 use futures::TryStreamExt;
 use percent_encoding::percent_decode_str;
-use worker::{Request, Url};
+use worker::Request;
 
 use super::refusal::Refusal;
 
@@ -62,9 +62,12 @@ pub(super) struct Parameters {
 }
 
 impl Parameters {
-    pub fn of(url: &Url) -> Result<Self, Refusal> {
+    pub fn of(request: &Request) -> Result<Self, Refusal> {
+        // The runtime has parsed the URL. `Request::url` would do so again, and add Unicode's tables to the bundle.
+        let url = request.inner().url();
+        let query = url.split('#').next().and_then(|url| url.split_once('?')).map_or("", |(_, query)| query);
         let mut given = Vec::new();
-        for (name, value) in url.query_pairs() {
+        for (name, value) in form_urlencoded::parse(query.as_bytes()) {
             let name = name.trim().to_lowercase();
             if given.iter().any(|(earlier, _)| *earlier == name) {
                 return Err(Refusal::invalid(format!("the parameter {name:?} is given twice")));
