@@ -35,6 +35,27 @@ export function figuresTable(results) {
   return table(["Median (least to most)", ...ENTRIES], rows);
 }
 
+/** Cloudflare's list prices, in dollars per million. */
+const PRICES = { written: 1, requests: 0.15, read: 0.001 };
+const BILLED = {
+  "rows-batch": "In batches of 100",
+  "rows-single": "Sent alone",
+  "rows-id": "Sent alone, with an id",
+  "rows-io": "Sent alone to an idle actor, awaiting I/O",
+  "rows-chain": "Steps of a chain",
+};
+
+/** @param {Results} results */
+export function billTable(results) {
+  const get = lookupIn(results);
+  const rows = Object.entries(BILLED).map(([workload, title]) => {
+    const bills = ENTRIES.map((entry) =>
+      Object.entries(PRICES).reduce((sum, [figure, price]) => sum + price * get(workload, figure, entry), 0));
+    return [title, ...bills.map((dollars) => (Number.isNaN(dollars) ? "" : `$${dollars.toFixed(2)}`))];
+  });
+  return table(["A million jobs", ...ENTRIES], rows);
+}
+
 /** @param {Outcome | undefined} outcome @param {string} figure */
 function cell(outcome, figure) {
   if (!outcome) return "";

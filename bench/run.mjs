@@ -6,7 +6,7 @@ import { parseArgs } from "node:util";
 import { chart } from "./chart.mjs";
 import { OURS, build, output } from "./entries.mjs";
 import { range } from "./jobs.mjs";
-import { figuresTable, lookupIn, targetsTable, verdicts } from "./report.mjs";
+import { billTable, figuresTable, lookupIn, targetsTable, verdicts } from "./report.mjs";
 import { workloads } from "./workloads/index.mjs";
 
 /** @typedef {import("./report.mjs").Results} Results */
@@ -99,9 +99,11 @@ function writeDocs(results) {
     process.exit(1);
   }
   const page = path.join(docs, "performance.md");
-  const tables = `\n\n${figuresTable(results)}\n\n${targetsTable(verdicts(results))}\n\n`;
-  const between = /(?<=<!-- bench\/run.mjs writes from here -->).*(?=<!-- to here -->)/s;
-  fs.writeFileSync(page, fs.readFileSync(page, "utf8").replace(between, () => tables));
+  /** @type {Record<string, string>} */
+  const tables = { figures: figuresTable(results), targets: targetsTable(verdicts(results)), bill: billTable(results) };
+  const marked = /<!-- bench: (\w+) -->.*?<!-- end -->/gs;
+  const fill = (/** @type {string} */ _, /** @type {string} */ name) => `<!-- bench: ${name} -->\n\n${tables[name]}\n\n<!-- end -->`;
+  fs.writeFileSync(page, fs.readFileSync(page, "utf8").replace(marked, fill));
   fs.mkdirSync(path.join(docs, "images"), { recursive: true });
   fs.writeFileSync(path.join(docs, "images/benchmark.svg"), chart(lookupIn(results)));
   console.error("wrote docs/performance.md and docs/images/benchmark.svg");

@@ -75,12 +75,12 @@ export class Trial {
   /**
    * Creates an actor with one job, and returns `count` more that `done` then waits for.
    * @param {number} count
-   * @param {{ script?: (id: number) => Script, actor?: string }} [options]
+   * @param {{ script?: Script, actor?: string }} [options]
    */
   async begin(count, { script, actor } = {}) {
     this.#goal = count + 1;
     await this.call("ask", job(count, this.#goal), actor);
-    return range(count).map((id) => job(id, this.#goal, script?.(id)));
+    return range(count).map((id) => job(id, this.#goal, script));
   }
 
   /** @param {Job[]} jobs */

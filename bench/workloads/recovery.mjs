@@ -13,7 +13,7 @@ export const recovery = {
     slow: true,
     async run(entry) {
       await using trial = await Trial.start(entry);
-      await trial.sendAll(await trial.begin(100, { script: () => ({ sleep: 20, log: true }) }));
+      await trial.sendAll(await trial.begin(100, { script: { sleep: 20, log: true } }));
       await until(() => trial.starts.length >= 50, { every: 5 });
       await trial.server.kill();
       const [killed, before] = [Date.now(), trial.starts.length];

@@ -18,7 +18,7 @@ const PROMPT = [OURS, "floor", "agents"];
  */
 const throughput = (count, { script, ...sending } = {}) => async (entry, size) => {
   await using trial = await Trial.start(entry);
-  const jobs = await trial.begin(size(count), { script: script && (() => script) });
+  const jobs = await trial.begin(size(count), { script });
   return { ms: await timed(() => trial.sendAll(jobs, sending).then(() => trial.done())) };
 };
 
@@ -30,7 +30,7 @@ const throughput = (count, { script, ...sending } = {}) => async (entry, size) =
  */
 const latency = (count, script) => async (entry, size) => {
   await using trial = await Trial.start(entry);
-  const times = await trial.askEach(await trial.begin(size(count), { script: script && (() => script) }));
+  const times = await trial.askEach(await trial.begin(size(count), { script }));
   await trial.done();
   return { ms: median(times) };
 };
@@ -72,7 +72,7 @@ export const speed = {
     figures: { ms: "A chain of 200 steps, ms" },
     async run(entry, size) {
       await using trial = await Trial.start(entry);
-      const [first] = await trial.begin(size(200), { script: () => ({ chain: size(200) }) });
+      const [first] = await trial.begin(size(200), { script: { chain: size(200) } });
       return { ms: await timed(() => trial.call("timers", [first]).then(() => trial.done())) };
     },
   },
@@ -118,7 +118,7 @@ export const speed = {
     async run(entry, size) {
       await using trial = await Trial.start(entry);
       await trial.begin(size(10_000), { actor: "b" });
-      const jobs = await trial.begin(size(10_000), { script: () => ({ forward: "b" }) });
+      const jobs = await trial.begin(size(10_000), { script: { forward: "b" } });
       return { ms: await timed(() => trial.sendAll(jobs).then(() => trial.done({ actors: ["a", "b"] }))) };
     },
   },
