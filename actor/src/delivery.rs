@@ -62,7 +62,7 @@ pub(crate) fn key_text(key: Key) -> String {
 }
 
 /// What the runtime says about a wake. It describes the physical alarm, not the message.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PlatformAlarm {
     /// The time that the physical alarm was set for.
