@@ -110,6 +110,8 @@ pub(crate) enum Suspect {
     Query,
     /// The handler or the `failed` hook of a stored message.
     Attempt { seq: u64 },
+    /// A custom backoff, while the reset that this message caused was being recorded. `None` stands for the start.
+    Backoff { seq: Option<u64> },
     /// The handler of a letter in the current call. The call's idempotency keys begin `keys_used` after the seed.
     Unstored { index: u32, keys_used: u64, arrived: Millis },
 }

@@ -47,7 +47,12 @@ impl Mailbox {
         if !self.delivers() || !self.has_free_slot() {
             return Ok(None);
         }
-        let prompt = self.first_due(Track::Prompt, held)?;
+        let mut prompt = self.first_due(Track::Prompt, held)?;
+        if let Some(entry) = &prompt
+            && self.must_leave_last_slot(entry, held)?
+        {
+            prompt = None;
+        }
         let woken = match wake {
             Some(began) => self.first_due(Track::Wake, held)?.filter(|entry| {
                 // An operation that was due before the wake may follow others of its name within that wake.
@@ -105,6 +110,12 @@ impl Mailbox {
             }
         }
         Ok(times.into_iter().flatten().min())
+    }
+
+    /// An operation leaves the last slot to an older message that only needs a wake, or a stream of them would starve it.
+    pub(crate) fn must_leave_last_slot(&self, operation: &Entry, held: &[Name]) -> Result<bool> {
+        Ok(self.header.claims.len() + 1 == self.rules.concurrency
+            && self.first_free(Track::Wake, held)?.0.is_some_and(|(ready, _)| ready < operation.ready()))
     }
 
     fn first_due(&self, track: Track, held: &[Name]) -> Result<Option<Entry>> {

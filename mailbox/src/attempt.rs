@@ -44,6 +44,9 @@ impl Mailbox {
 
     /// Claims the stored message whose handler took the instance down before its start was recorded.
     pub fn claim_culprit(&mut self, seq: u64) -> Result<()> {
+        if self.claim_of(seq).is_some() {
+            return Ok(());
+        }
         match self.due_front(seq)? {
             Some(mut entry) => self.claim(&mut entry, &[]),
             None => Ok(()),
@@ -60,6 +63,7 @@ impl Mailbox {
     /// `failed` hook comes first.
     pub fn end_attempt(&mut self, entry: &mut Entry, ending: Ending, policy: &Policy) -> Result<bool> {
         let replaced = self.claim_of(entry.place.seq).is_some_and(|claim| claim.replaced);
+        let policy = if self.trusts_backoffs { policy } else { &policy.clone().backoff(Policy::default().backoff) };
         let (tally, random) = (entry.record.tally, self.random.u64(..));
         let verdict =
             judge(ending, &Case { policy, tally, is_alarm: entry.is_alarm(), replaced, now: self.now, random });

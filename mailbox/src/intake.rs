@@ -76,6 +76,7 @@ impl Mailbox {
         Ok(entry.record.prompt
             && self.delivers()
             && !self.is_being_cancelled(&entry.place.name)
+            && !self.must_leave_last_slot(entry, &[])?
             && self.front(&entry.place)?.is_none_or(|front| front.place.due > entry.place.due))
     }
 

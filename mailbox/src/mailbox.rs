@@ -12,6 +12,7 @@ pub struct Mailbox {
     pub(crate) now: Millis,
     pub(crate) random: fastrand::Rng,
     pub(crate) notices: Vec<Notice>,
+    pub(crate) trusts_backoffs: bool,
     /// Whether the tables exist.
     pub(crate) stored: bool,
     /// Written once, at the end of the outermost transaction.
@@ -107,6 +108,7 @@ impl Mailbox {
             now,
             random: fastrand::Rng::with_seed((seed >> 64) as u64 ^ seed as u64),
             notices: Vec::new(),
+            trusts_backoffs: true,
             stored,
             unsaved_state: None,
             next_key: seed,

@@ -34,6 +34,8 @@ impl Backoff {
     }
 
     /// The delay that `delay` returns for the number of the attempt that failed, counted from 1.
+    ///
+    /// If it panics, the default backoff stands in for it.
     pub fn custom(delay: fn(u32) -> Duration) -> Self {
         Self { curve: Curve::Custom(delay), jitter: false }
     }
@@ -242,6 +244,12 @@ impl Timing {
 impl crate::Mailbox {
     pub fn base_policy(&self) -> &Policy {
         &self.rules.policy
+    }
+
+    /// Uses the default backoffs from now on, because a custom one has panicked.
+    pub fn distrust_backoffs(&mut self) {
+        self.trusts_backoffs = false;
+        self.rules.restart_backoff = Supervision::default().restart_backoff;
     }
 
     pub fn starts_per_event(&self) -> u32 {

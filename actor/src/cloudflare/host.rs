@@ -80,6 +80,7 @@ impl Host for Cloudflare {
             Suspect::Start => shell::blame(1, 0.0, 0, 0.0),
             Suspect::Query => shell::blame(2, 0.0, 0, 0.0),
             Suspect::Attempt { seq } => shell::blame(3, seq as f64, 0, 0.0),
+            Suspect::Backoff { seq } => shell::blame(5, seq.unwrap_or_default() as f64, seq.is_some().into(), 0.0),
             Suspect::Unstored { index, keys_used, arrived } => shell::blame(4, keys_used as f64, index, arrived as f64),
         }
     }
@@ -127,6 +128,7 @@ pub(super) fn suspect(who: u8, number: u64, index: u32, arrived: Millis) -> Susp
         2 => Suspect::Query,
         3 => Suspect::Attempt { seq: number },
         4 => Suspect::Unstored { index, keys_used: number, arrived },
+        5 => Suspect::Backoff { seq: (index == 1).then_some(number) },
         _ => Suspect::Nobody,
     }
 }

@@ -1,7 +1,7 @@
 // The Durable Object's JavaScript side. It outlives a Wasm instance that panics, so this is where open events are
 // kept, and where each object is brought back after such a reset.
 import { DurableObject } from "cloudflare:workers";
-import { finishClosing, takeViewerEnd } from "./sockets.js";
+import { closeOne, finishClosing, takeViewerEnd } from "./sockets.js";
 
 // These numbers are shared with mod.rs.
 const [CALL, WAKE, FETCH, OPENING, MESSAGE, CLOSED, TIMER, POLL, RECOVER, FREE] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9];
@@ -9,6 +9,7 @@ const NOBODY = 0;
 
 const NO_BYTES = new Uint8Array();
 const ROLL_BACK = Symbol();
+const TRY_AGAIN_LATER = 1013;
 const WATCHDOG_MS = 15_000;
 const MAX_TRIES = 3;
 
@@ -39,6 +40,11 @@ class Refusal extends Error {
   constructor(kind, text) {
     super(text);
     this.kind = kind;
+  }
+
+  /** link.rs turns it back into an error. */
+  response() {
+    return new Response(this.message, { status: 503, headers: { "worker-actor-error": this.kind } });
   }
 }
 
@@ -282,15 +288,20 @@ class ActorObject extends DurableObject {
     const id = request.headers.get("upgrade")?.toLowerCase() === "websocket" ? crypto.randomUUID() : "";
     const answer = await shell.request(id ? OPENING : FETCH, NO_BYTES, id ? [{ id }, request.url] : request);
     const webSocket = takeViewerEnd(id);
-    if (answer instanceof Refusal) return new Response(answer.message, { status: 503, headers: { "worker-actor-error": answer.kind } });
-    return answer ?? new Response(null, { status: 101, webSocket });
+    if (answer instanceof Refusal) return answer.response();
+    if (!id) return answer;
+    if (!webSocket) return new Refusal("unavailable", "the actor takes no more connections").response();
+    return new Response(null, { status: 101, webSocket });
   }
 
   /** @param {WebSocket} socket @param {string | ArrayBuffer} message */
   async webSocketMessage(socket, message) {
     const bytes = typeof message === "string" ? new TextEncoder().encode(message) : new Uint8Array(message);
     const attachment = socket.deserializeAttachment();
-    if (!attachment.ended) await this.shell.request(MESSAGE, bytes, [attachment]);
+    if (attachment.ended) return;
+    const answer = await this.shell.request(MESSAGE, bytes, [attachment]);
+    // The viewer has to learn that its message was lost.
+    if (answer?.kind === "unavailable") closeOne(this.shell, attachment.id, TRY_AGAIN_LATER, "try again later");
   }
 
   /** @param {WebSocket} socket @param {number} code @param {string} reason */

@@ -27,10 +27,15 @@ function eachSocket({ ctx }, id, act) {
 /** @param {Owner} owner @param {string} id */
 export function accept({ ctx }, id) {
   const [viewer, own] = Object.values(new WebSocketPair());
-  ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", "pong"));
-  ctx.acceptWebSocket(own, [id]);
-  own.serializeAttachment({ id });
-  accepted.set(id, viewer);
+  try {
+    ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", "pong"));
+    ctx.acceptWebSocket(own, [id]);
+    own.serializeAttachment({ id });
+    accepted.set(id, viewer);
+  } catch (error) {
+    // The runtime limits an object's connections. This viewer is refused, and nothing may be thrown into Wasm.
+    console.error(error);
+  }
 }
 
 /** @param {string} id */

@@ -43,6 +43,10 @@ impl Supervisor {
             return self.park(entry, &payload, reason);
         };
         let timing = Timing::of(&self.policy(&entry));
+        if timing.records_every_start && entry.record.tally.interruptions > 0 {
+            // Code that did not know this policy has let it through.
+            return self.fail(entry, &payload, Ending::Interrupted("cut off by an earlier deploy".into()));
+        }
         let scope = self.scope_of(&entry, entry.record.tally.attempts.saturating_add(1));
         let payload = Rc::new(payload);
         let mut work = run(actor, payload.clone(), None, scope.clone());

@@ -117,7 +117,7 @@ impl Supervisor {
         };
         let (state, sql, exists) = (self.state()?, self.stage.sql.clone(), !self.mailbox.life().vacant);
         let migrations = self.class.migrations;
-        if !self.mailbox.lacks(migrations) {
+        if !self.mailbox.lacks(migrations) || (exists && self.commit(|this| this.mailbox.migrate(migrations)).is_ok()) {
             return run(payload, state, sql, exists);
         }
         // The query sees the tables that it was written for, in a transaction that is then rolled back.

@@ -19,15 +19,19 @@ impl Crash {
 impl Supervisor {
     /// Records one thing that was lost. Returns false if there is none.
     pub(super) fn recover(&mut self) -> Result<bool> {
-        if let Some(crash) = self.crash.clone() {
-            match crash.suspect {
-                Suspect::Start => self.fail_start(format!("it panicked: {}", crash.text()), false)?,
-                Suspect::Attempt { seq } => self.commit(|this| this.mailbox.claim_culprit(seq))?,
-                _ => {}
-            }
-            while let Some(claim) = self.orphan() {
-                self.adopt(&claim, Some(&crash))?;
-            }
+        if let Some(mut crash) = self.crash.clone() {
+            // Recording a failure asks the user's backoff. If that panics too, the next try does without it.
+            let next_suspect = match crash.suspect {
+                Suspect::Start => Suspect::Backoff { seq: None },
+                Suspect::Attempt { seq } => Suspect::Backoff { seq: Some(seq) },
+                Suspect::Backoff { seq } => {
+                    self.mailbox.distrust_backoffs();
+                    crash.suspect = seq.map_or(Suspect::Start, |seq| Suspect::Attempt { seq });
+                    Suspect::Nobody
+                }
+                _ => Suspect::Nobody,
+            };
+            self.blaming(next_suspect, |this| this.record(&crash))?;
             self.crash = None;
             return Ok(true);
         }
@@ -39,6 +43,18 @@ impl Supervisor {
         let attended =
             |seq| self.tasks.iter().filter_map(|task| task.entry()).chain(&self.reports).any(|e| e.place.seq == seq);
         self.mailbox.claims().iter().find(|claim| !attended(claim.place.seq)).cloned()
+    }
+
+    fn record(&mut self, crash: &Crash) -> Result<()> {
+        match crash.suspect {
+            Suspect::Start => self.fail_start(format!("it panicked: {}", crash.text()), false)?,
+            Suspect::Attempt { seq } => self.commit(|this| this.mailbox.claim_culprit(seq))?,
+            _ => {}
+        }
+        while let Some(claim) = self.orphan() {
+            self.adopt(&claim, Some(crash))?;
+        }
+        Ok(())
     }
 
     fn adopt(&mut self, claim: &Claim, crash: Option<&Crash>) -> Result<()> {

@@ -175,7 +175,7 @@ impl Supervisor {
         };
         let task = self.tasks.remove(index);
         if is_due(task.deadline()) {
-            self.time_out(task)?
+            self.blaming(task.suspect(), |this| this.time_out(task))?
         } else {
             self.drive(task)?
         }
