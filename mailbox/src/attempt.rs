@@ -17,12 +17,12 @@ pub struct Claim {
     pub replaced: bool,
     /// A restart has cut the attempt off.
     pub cut: bool,
-    /// Once the attempt has failed: how often its `failed` hook has been due to run.
+    /// Zero until the attempt has failed, then one more than the tries of its `failed` hook.
     pub reports: u8,
 }
 
 /// A `failed` hook that crashes keep cutting off is skipped after so many tries.
-const MAX_REPORTS: u8 = 3;
+const MAX_TRIES: u8 = 3;
 
 impl Mailbox {
     pub fn claims(&self) -> &[Claim] {
@@ -86,7 +86,7 @@ impl Mailbox {
     pub fn report_again(&mut self, seq: u64) -> bool {
         self.claim_of_mut(seq).is_some_and(|claim| {
             claim.reports = claim.reports.saturating_add(1);
-            claim.reports <= MAX_REPORTS
+            claim.reports <= MAX_TRIES + 1
         })
     }
 

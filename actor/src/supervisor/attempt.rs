@@ -122,12 +122,13 @@ impl Supervisor {
     pub(super) fn report(&mut self) -> Result<bool> {
         let Some(actor) = self.actor.clone() else { return Ok(false) };
         let Some(entry) = self.reports.pop_front() else { return Ok(false) };
-        let (Some(run), Some(failure)) = (self.runner(&entry), entry.record.failure.clone()) else {
+        let may_try = self.commit(|this| Ok(this.mailbox.report_again(entry.place.seq)))?;
+        let (true, Some(run), Some(failure)) = (may_try, self.runner(&entry), entry.record.failure.clone()) else {
             return self.conclude(entry).map(|()| true);
         };
         let payload = Rc::new(self.mailbox.payload(&entry.place)?);
         let scope = self.scope_of(&entry, failure.attempt);
-        // The failure is durable first, or a hook that kills the process would take the count with it.
+        // The failure and this try are durable first, or a hook that kills the process would loop.
         let work = self.once_durable(run(actor, payload, Some(Failure::new(failure)), scope.clone()));
         self.drive(self.new_task(Job::Report(entry), scope, work, self.hook_timing())).map(|()| true)
     }

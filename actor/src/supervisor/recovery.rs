@@ -75,10 +75,9 @@ impl Supervisor {
         }
         if let Some(crash) = caused {
             self.log(format_args!("`failed` panicked for {:?}: {:?}", claim.place.name.to_string(), crash.text()));
-        } else if self.commit(|this| Ok(this.mailbox.report_again(claim.place.seq)))? {
-            self.reports.push_back(entry);
-            return Ok(());
+            return self.conclude(entry);
         }
-        self.conclude(entry)
+        self.reports.push_back(entry);
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ mod apis;
 pub mod routes;
 mod run;
 mod stand_in;
-#[cfg(test)]
+#[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 mod topic;
 mod web;

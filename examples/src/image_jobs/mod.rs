@@ -2,7 +2,7 @@
 
 mod files;
 pub mod routes;
-#[cfg(test)]
+#[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 mod thumbnail;
 

@@ -2,7 +2,7 @@
 
 pub mod routes;
 mod statement;
-#[cfg(test)]
+#[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 
 use std::num::NonZeroU32;

@@ -104,7 +104,8 @@ fn s4_the_name_is_held_for_the_failed_hook_which_gets_three_tries() {
     w.reopen();
     assert_eq!((w.next(), w.counts().dead), (None, 0));
     let seq = entry.place.seq;
-    assert_eq!([seq, seq, seq, seq + 1].map(|seq| w.commit(|m| Ok(m.report_again(seq)))), [true, true, false, false]);
+    let tries = [seq, seq, seq, seq, seq + 1].map(|seq| w.commit(|m| Ok(m.report_again(seq))));
+    assert_eq!(tries, [true, true, true, false, false]);
     let mut entry = w.entry(&entry.place).unwrap().unwrap();
     w.commit(|mailbox| mailbox.conclude(&mut entry));
     assert_eq!((w.wake_at(T), w.counts().dead), (vec![2], 1));

@@ -38,6 +38,16 @@ fn f5_a_panic_inside_a_call_still_counts_after_a_second_panic() {
 }
 
 #[test]
+fn s4_evictions_while_the_actor_cannot_start_do_not_use_up_the_failed_hook() {
+    assert_clean([18_122]);
+}
+
+#[test]
+fn f5_a_panic_in_a_call_cuts_off_the_attempts_before_it() {
+    assert_clean([19_468]);
+}
+
+#[test]
 fn the_first_seeds_meet_every_fault_and_every_outcome() {
     let tally = assert_clean(0..40);
     assert!(tally.faults.values().all(|count| *count > 0), "{tally}");

@@ -113,8 +113,13 @@ fn check_occurrence(history: &History<'_>, runs: &[&Run<'_>], may_crash: bool, t
                 }
                 if let Some(previous) = earlier.last().filter(|run| run.is_handler() && !may_crash) {
                     let has_failed = matches!(previous.end, Some(End::Error { .. } | End::Permanent | End::Panic));
+                    // Another handler's panic in the same call rolled this outcome back, and so cut the attempt off.
+                    let was_cut = attempt == 1
+                        && !previous.is_real
+                        && previous.end != Some(End::Panic)
+                        && history.runs.range(previous.id..id).any(|(_, other)| other.end == Some(End::Panic));
                     require!(
-                        !has_failed || previous.was_aborted || history.was_disturbed(previous.id, id),
+                        !has_failed || was_cut || previous.was_aborted || history.was_disturbed(previous.id, id),
                         "S4: `failed` did not run before run {id}"
                     );
                 }

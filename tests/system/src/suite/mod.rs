@@ -1,7 +1,7 @@
 //! Scenarios that are written once, against `Client`, and have to end the same way on workerd and on the simulator.
 mod failure;
 mod mailbox;
-#[cfg(test)]
+#[cfg(all(test, not(target_arch = "wasm32")))]
 mod on_simulator;
 pub mod on_workerd;
 mod system;
