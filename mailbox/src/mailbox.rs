@@ -28,10 +28,6 @@ pub enum Notice {
         key: Key,
         outcome: Outcome,
     },
-    /// The message with this sequence number was cancelled while it ran.
-    Voided {
-        seq: u64,
-    },
     GivenUp {
         name: Name,
         failure: Failure,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Entry, Lane, Mailbox, Name, Notice, Place, Record, Result, receipt::discarded, verdict::Tally};
+use crate::{Entry, Lane, Mailbox, Name, Place, Record, Result, receipt::discarded, verdict::Tally};
 
 /// Rows that a sweep handles in the commit that begins it, and then in each wake.
 const FIRST_PORTION: u64 = 100;
@@ -94,9 +94,6 @@ impl Mailbox {
         let is_running = self.claim_of(entry.place.seq).is_some();
         match work {
             Work::Discard => {
-                if is_running {
-                    self.notices.push(Notice::Voided { seq: entry.place.seq });
-                }
                 self.settle(&entry, discarded(&entry))?;
                 let is_promoted_later = entry.place.lane != Lane::Outbox && self.is_being_cancelled(&entry.place.name);
                 if (is_running || entry.turn.is_some()) && !is_promoted_later {

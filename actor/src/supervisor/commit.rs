@@ -155,7 +155,6 @@ impl Supervisor {
             }
             Notice::Destroyed => tracing::info!(class, actor, "actor destroyed"),
             Notice::Vanished => self.host.release_storage(),
-            Notice::Voided { .. } => {}
         }
     }
 

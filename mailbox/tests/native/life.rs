@@ -213,7 +213,7 @@ fn s5_scenario_22_destroy_leaves_no_table_and_no_alarm() {
     w.effect(Effect::Destroy);
     assert_eq!(w.sql("SELECT name FROM sqlite_master"), [[Value::Text("sqlite_sequence".into())]]);
     let notices = w.take_notices();
-    assert_eq!(notices[0], Notice::Voided { seq: running.place.seq });
+    assert_eq!(notices[0], Notice::Settled { key: running.record.key, outcome: Outcome::Cancelled });
     assert!(notices.ends_with(&[Notice::Stopped { by: Directive::Restart }, Notice::Destroyed, Notice::Vanished]));
     assert_eq!((w.alarm_time(), w.state(), w.standing("x")), (None, Ok(None), Ok(None)));
     w.send(op("a", 5));
