@@ -19,11 +19,13 @@ pub(crate) struct Object {
     host: Rc<dyn Host>,
     boot: Boot,
     supervisor: Option<Box<Supervisor>>,
+    /// After a reset, storage refused both the boot and the alarm. Only a timer is left to try again.
+    owes_alarm: bool,
 }
 
 impl Object {
     pub fn new(class: Rc<Class>, factory: Factory, host: Rc<dyn Host>, boot: Boot) -> Self {
-        Self { class, factory: Rc::new(factory), host, boot, supervisor: None }
+        Self { class, factory: Rc::new(factory), host, boot, supervisor: None, owes_alarm: false }
     }
 
     pub fn handle(&mut self, event: Event) {
@@ -31,7 +33,12 @@ impl Object {
             return supervisor.handle(event);
         }
         let error = match Supervisor::boot(self.class.clone(), self.factory.clone(), self.host.clone(), &self.boot) {
-            Ok(supervisor) => return self.supervisor.insert(Box::new(supervisor)).handle(event),
+            Ok(supervisor) => {
+                if self.owes_alarm {
+                    self.host.set_timer(None);
+                }
+                return self.supervisor.insert(Box::new(supervisor)).handle(event);
+            }
             Err(error) => error,
         };
         // Nothing is known of the mailbox, so the chain of wakes must not end here.
@@ -46,8 +53,11 @@ impl Object {
             Event::Wake { ticket, .. } => {
                 self.host.answer(ticket, wake_again().map_or_else(Answer::Failed, |()| Answer::Done))
             }
-            Event::Recover => drop(wake_again()),
-            Event::Poll | Event::Timer => {}
+            Event::Recover | Event::Timer => {
+                self.owes_alarm = wake_again().is_err();
+                self.host.set_timer(self.owes_alarm.then(|| self.host.now() + WATCHDOG));
+            }
+            Event::Poll => {}
         }
     }
 

@@ -71,3 +71,8 @@ fn the_last_line_sums_up_and_a_count_that_is_no_number_is_refused() {
     assert_eq!(refused.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&refused.stderr).starts_with("SEEDS has to be a whole number"));
 }
+
+#[test]
+fn m1_the_alarm_is_set_after_a_panic_although_storage_refuses_it_at_first() {
+    assert_clean([4_526]);
+}
