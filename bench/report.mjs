@@ -13,10 +13,10 @@ export const lookupIn = (results) => (workload, figure, entry = OURS) => {
   return outcome && !outcome.error ? median(outcome.runs.map((run) => run[figure])) : NaN;
 };
 
-/** The targets that these results can speak to. @param {Results} results */
+/** A target whose workloads were not run has NaN for its result, and is not met. @param {Results} results */
 export function verdicts(results) {
   const judged = targets.map((target) => ({ ...target, result: target.value(lookupIn(results)) }));
-  return judged.filter(({ result }) => !Number.isNaN(result)).map((each) => ({ ...each, met: each.result <= each.atMost }));
+  return judged.map((each) => ({ ...each, met: each.result <= each.atMost }));
 }
 
 /** @param {ReturnType<typeof verdicts>} judged */

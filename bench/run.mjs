@@ -37,11 +37,14 @@ for (const name of names) {
   if (!check) fs.writeFileSync(saved, JSON.stringify({ ...readSaved(), ...results }, null, 1));
 }
 
-const judged = verdicts(results).filter((target) => target.exact || !check);
+// A whole check answers for every count, so one that was not measured is missed.
+const isWanted = (/** @type {{ exact?: boolean, result: number }} */ { exact, result }) =>
+  (exact || !check) && (names === all || !Number.isNaN(result));
+const judged = verdicts(results).filter(isWanted);
 if (names.length > 0) console.log(check ? targetsTable(judged) : `${figuresTable(results)}\n\n${targetsTable(judged)}`);
 const isUnfinished = Object.values(results).some((byEntry) => Object.values(byEntry).some(({ error }) => error));
 if (isUnfinished || judged.some((target) => target.exact && !target.met)) process.exit(1);
-if (publish || (!check && chosen.length === 0)) writeDocs(readSaved());
+if (publish || (!check && names === all)) writeDocs(readSaved());
 
 function readArguments() {
   try {
@@ -62,8 +65,8 @@ function readArguments() {
 /** Entries take turns, and another goes first in each round, so that none gains from a quiet spell. @param {string} name */
 async function measure(name) {
   const workload = workloads[name];
-  // What a peer counts is no concern of a check, but that its entry still works is.
-  const entries = check && workload.exact ? [OURS] : workload.entries;
+  // A check must not fail for a peer's sake: `actors` loses an alarm whose second begins while it is being set.
+  const entries = check ? [OURS] : workload.entries;
   const size = (/** @type {number} */ full) => (check ? full / SHORT_VERSION_DIVISOR : full);
   /** @type {Results[string]} */
   const outcomes = Object.fromEntries(entries.map((entry) => [entry, { runs: [] }]));

@@ -99,7 +99,7 @@ export const speed = {
   },
   "io-batches": {
     entries: PROMPT,
-    figures: { ms: "500 operations that each await 5 ms, a name each, ms" },
+    figures: { ms: "500 operations that each await 5 ms (ours 10 at a time), ms" },
     run: throughput(500, { verb: "send-keyed", script: { sleep: 5 } }),
   },
   "id-batches": {
