@@ -5,7 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Claim, Error, FORMAT, Lane, Life, Millis, Param, Result, Sql, codec, sql::Columns, sweep::Sweep};
+use crate::{
+    Claim, Error, FORMAT, Lane, Life, Millis, Param, Reservation, Result, Sql, codec, sql::Columns, sweep::Sweep,
+};
 
 const ROW_LIMIT: usize = 1_990_000;
 
@@ -28,6 +30,8 @@ pub(crate) struct Header {
     pub parked_since: Millis,
     pub claims: Vec<Claim>,
     pub sweeps: Vec<Sweep>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reservations: Vec<Reservation>,
     /// What the actor sent itself before this sequence number predates a reset.
     pub reset_seq: u64,
     pub oldest_result: Option<Millis>,

@@ -171,11 +171,6 @@ impl Mailbox {
         Ok(())
     }
 
-    /// Writes a row now. The platform then holds back outgoing calls until all of this turn's writes are durable.
-    pub fn close_output_gate(&mut self) -> Result<()> {
-        self.sql.run("UPDATE _actor_head SET format = format WHERE slot = 1", &[]).map(drop)
-    }
-
     pub(crate) fn new_seq(&mut self) -> u64 {
         self.header.next_seq += 1;
         self.header.next_seq - 1

@@ -49,6 +49,7 @@ impl PhysicalAlarm {
 impl Supervisor {
     pub(super) fn open_wake(&mut self, ticket: Ticket, info: PlatformAlarm) {
         self.activate();
+        self.end_stall();
         if info.is_retry {
             self.wary_until = self.now;
         }

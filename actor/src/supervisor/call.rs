@@ -59,6 +59,9 @@ impl Supervisor {
         if matches!(call, Call::Send { .. } | Call::Ship { .. } | Call::Steer(_)) {
             self.activate();
         }
+        if matches!(call, Call::Send { .. } | Call::Steer(_)) {
+            self.end_stall();
+        }
         // Reading the state is what this very call died of.
         let fatal = replay.as_ref().filter(|crash| crash.suspect == Suspect::Query).map(Crash::text);
         Ok(Some(match call {

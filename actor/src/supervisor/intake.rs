@@ -1,7 +1,7 @@
 //! Messages from outside. An operation with nothing before it runs inside the transaction that accepts it, so one
 //! that finishes on its first poll is never stored.
 
-use worker_mailbox::{Admission, Entry, Key, Letter, Origin, Reception, Result, Shipment, Timing, When};
+use worker_mailbox::{Admission, Entry, Key, Letter, Origin, Reception, Reservation, Result, Shipment, Timing, When};
 
 use super::Supervisor;
 use crate::host::{Crash, Suspect};
@@ -30,23 +30,19 @@ impl Supervisor {
             return Ok(repeats);
         }
         self.prepare(history)?;
-        let first_key = match self.rolled_back.take_if(|(earlier, _)| *earlier == admissions) {
-            Some((_, first_key)) => first_key,
-            None => self.keys_for(letters.len(), history),
-        };
-        on_first_key(self, first_key);
-        let may_repeat = letters.iter().all(|letter| letter.id.is_some());
-        let committed = self.commit(|this| {
-            if letters.iter().any(|letter| letter.id.is_some()) {
-                // A handler's outside call must not leave before its key is durable, or a repeat would get another.
-                this.mailbox.close_output_gate()?;
-            }
-            this.take_in(letters.into_iter().zip(admissions.iter().cloned()), first_key, history)
-        });
-        if committed.is_err() && may_repeat {
-            self.rolled_back = Some((admissions, first_key));
+        let fresh_key = self.keys_for(letters.len(), history);
+        let may_be_repeated = letters.iter().any(|letter| letter.id.is_some());
+        let reservation = may_be_repeated.then(|| self.reserve(&letters, &admissions, fresh_key)).transpose()?;
+        let first_key = reservation.map_or(fresh_key, |reservation| reservation.first_key);
+        if let Some(crash @ &Crash { suspect: Suspect::Unstored { index, .. }, .. }) = history.replay.as_ref() {
+            self.unrecorded = Some((first_key.wrapping_add(index.into()), crash.ending()));
         }
-        committed.map(|()| repeats)
+        on_first_key(self, first_key);
+        self.commit(|this| {
+            reservation.into_iter().for_each(|reservation| this.mailbox.redeem(reservation));
+            this.take_in(letters.into_iter().zip(admissions), first_key, history)
+        })?;
+        Ok(repeats)
     }
 
     pub(super) fn accept_shipment(&mut self, shipment: Shipment, history: &History) -> Result<Reception> {
@@ -86,16 +82,22 @@ impl Supervisor {
         })
     }
 
-    /// A call that one of its handlers cut off gets the keys that it had, and that handler's attempt counts.
+    /// A call that one of its handlers cut off gets the keys that it had.
     fn keys_for(&mut self, count: usize, history: &History) -> Key {
-        let Some(crash @ &Crash { suspect: Suspect::Unstored { index, keys_used, .. }, seed, .. }) =
-            history.replay.as_ref()
-        else {
-            return self.mailbox.new_keys(count);
-        };
-        let first_key = seed.wrapping_add(keys_used.into());
-        self.unrecorded = Some((first_key.wrapping_add(index.into()), crash.ending()));
-        first_key
+        match history.replay {
+            Some(Crash { suspect: Suspect::Unstored { keys_used, .. }, seed, .. }) => {
+                seed.wrapping_add(keys_used.into())
+            }
+            _ => self.mailbox.new_keys(count),
+        }
+    }
+
+    /// The platform holds back a handler's outside calls until this write is durable.
+    fn reserve(&mut self, letters: &[Letter], admissions: &[Admission], first_key: Key) -> Result<Reservation> {
+        self.commit(|this| {
+            this.mailbox.inhabit();
+            Ok(this.mailbox.reserve(letters, admissions, first_key))
+        })
     }
 
     fn take_in(

@@ -18,7 +18,7 @@ mod visit;
 
 use std::{collections::VecDeque, rc::Rc, task::Waker};
 
-use worker_mailbox::{Admission, Ending, Entry, Error, Key, Mailbox, Millis, Result};
+use worker_mailbox::{Ending, Entry, Error, Key, Mailbox, Millis, Result};
 
 use self::{
     alarm::{PhysicalAlarm, Wake},
@@ -80,8 +80,6 @@ pub(crate) struct Supervisor {
     replay: Option<Crash>,
     /// How the first attempt at a message ended before the message was stored.
     unrecorded: Option<(Key, Ending)>,
-    /// The ids of a call whose commit failed, and its first key. A handler may have used it, so a repeat gets it again.
-    rolled_back: Option<(Vec<Admission>, Key)>,
     /// Messages that were ready by this time start only once their start is durable.
     wary_until: Millis,
     /// After a storage error: until when nothing is tried, and how long that pause was.
@@ -136,7 +134,6 @@ impl Supervisor {
             crash: boot.crash.clone(),
             replay: boot.crash.clone(),
             unrecorded: None,
-            rolled_back: None,
             wary_until: now.saturating_sub(SUSPICIOUSLY_LATE),
             stall: (0, 0),
             commit_depth: 0,
@@ -179,7 +176,12 @@ impl Supervisor {
 
     /// Notes an event that asks for work, and that refills the CPU budget.
     fn activate(&mut self) {
-        (self.active, self.budget, self.stall.0) = (true, self.mailbox.starts_per_event(), self.stall.0.min(self.now));
+        (self.active, self.budget) = (true, self.mailbox.starts_per_event());
+    }
+
+    /// Not for another actor's call: two actors with full disks would keep each other awake.
+    fn end_stall(&mut self) {
+        self.stall.0 = self.stall.0.min(self.now);
     }
 
     fn work(&mut self) {

@@ -5,7 +5,7 @@ use worker_mailbox::{ErrorKind, WATCHDOG, codec};
 use super::Supervisor;
 use crate::{
     class::{Class, Factory},
-    host::{Answer, Boot, Event, Host},
+    host::{Answer, Boot, Event, Host, Suspect},
     wire::Reply,
 };
 
@@ -41,6 +41,12 @@ impl Object {
             }
             Err(error) => error,
         };
+        if let Some(crash) = &mut self.boot.crash
+            && matches!(crash.suspect, Suspect::Unstored { .. } | Suspect::Query)
+        {
+            // The call that was cut off is refused below, and the next one must not take its blame.
+            crash.suspect = Suspect::Nobody;
+        }
         // Nothing is known of the mailbox, so the chain of wakes must not end here.
         let delay = if error.kind == ErrorKind::Unreadable { NEWER_FORMAT_RECHECK } else { WATCHDOG };
         let wake_again = || {

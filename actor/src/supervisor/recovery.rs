@@ -40,17 +40,29 @@ impl Supervisor {
     }
 
     pub(super) fn orphan(&self) -> Option<Claim> {
+        self.orphans().next().cloned()
+    }
+
+    fn orphans(&self) -> impl Iterator<Item = &Claim> {
         let attended =
             |seq| self.tasks.iter().filter_map(|task| task.entry()).chain(&self.reports).any(|e| e.place.seq == seq);
-        self.mailbox.claims().iter().find(|claim| !attended(claim.place.seq)).cloned()
+        self.mailbox.claims().iter().filter(move |claim| !attended(claim.place.seq))
     }
 
     fn record(&mut self, crash: &Crash) -> Result<()> {
         match crash.suspect {
             Suspect::Start => self.fail_start(format!("it panicked: {}", crash.text()), false)?,
-            Suspect::Attempt { seq } => self.commit(|this| this.mailbox.claim_culprit(seq))?,
+            Suspect::Attempt { seq } => {
+                self.commit(|this| this.mailbox.claim_culprit(seq))?;
+                let culprit = self.orphans().find(|claim| claim.place.seq == seq).cloned();
+                if let Some(claim) = culprit {
+                    self.adopt(&claim, Some(crash))?;
+                }
+            }
             _ => {}
         }
+        // If storage fails on a bystander, the next try must not charge the culprit again.
+        self.crash = Some(Crash { suspect: Suspect::Nobody, ..crash.clone() });
         while let Some(claim) = self.orphan() {
             self.adopt(&claim, Some(crash))?;
         }

@@ -34,6 +34,7 @@ impl Visit {
 impl Supervisor {
     pub(super) fn receive_guest(&mut self, ticket: Ticket, visit: Visit) {
         self.activate();
+        self.end_stall();
         self.guests.push_back(Guest { ticket, visit, deadline: after(self.now, self.hook_timing().timeout) });
     }
 

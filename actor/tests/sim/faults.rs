@@ -5,7 +5,7 @@ use worker_actor::{
     testing::{Fault, Sim},
 };
 
-use crate::shop::{Charge, DAY, Forward, HOUR, Misbehave, Shop, open};
+use crate::shop::{Charge, DAY, Forward, HOUR, Misbehave, SECOND, Shop, open};
 
 const FAULTS: [Fault; 13] = {
     use Fault::*;
@@ -130,6 +130,7 @@ fn a3_a_send_that_storage_refused_keeps_its_idempotency_key_when_it_is_repeated(
         sim.inject(Fault::StorageError, 0.2);
         let first = sim.run(shop.send(Charge(5)).id("order"));
         sim.inject(Fault::StorageError, 0.0);
+        sim.crash(&shop);
         sim.run(shop.send(Charge(5)).id("order")).unwrap();
         sim.advance(HOUR);
         let keys = seen.charges.take();
@@ -138,4 +139,34 @@ fn a3_a_send_that_storage_refused_keeps_its_idempotency_key_when_it_is_repeated(
         charged_twice += usize::from(first.is_err() && keys.len() == 2);
     }
     assert!(charged_twice > 0, "no commit failed after the handler had started");
+}
+
+#[test]
+fn f5_a_call_that_storage_refuses_after_its_panic_leaves_no_blame_for_the_next() {
+    for seed in 0..100 {
+        let sim = Sim::new(seed);
+        let (shop, seen) = open(&sim);
+        sim.run(shop.ask(Charge(0))).unwrap();
+        sim.inject(Fault::StorageError, 0.3);
+        let _ = sim.run(shop.send(Misbehave::Panic));
+        sim.inject(Fault::StorageError, 0.0);
+        sim.run(shop.send(Charge(5))).unwrap();
+        sim.settle();
+        assert_eq!(seen.charges.borrow().len(), 2, "seed {seed}");
+    }
+}
+
+#[test]
+fn a6_actors_with_full_disks_do_not_keep_each_other_awake() {
+    let sim = Sim::new(1);
+    let (shop, _) = open(&sim);
+    let branch = sim.actor::<Shop>("branch");
+    sim.run(shop.ask(Forward(Addr::named("branch"), 1))).unwrap();
+    sim.run(branch.ask(Forward(Addr::named("main"), 2))).unwrap();
+    sim.inject(Fault::FullDisk, 1.0);
+    sim.advance(20 * SECOND);
+    assert!(sim.storage(&shop).wakes() < 20, "{} wakes", sim.storage(&shop).wakes());
+    sim.inject(Fault::FullDisk, 0.0);
+    sim.advance(HOUR);
+    assert_eq!((sim.state(&shop).cents, sim.state(&branch).cents), (2, 1));
 }

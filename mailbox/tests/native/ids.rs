@@ -122,3 +122,39 @@ fn a_result_from_after_a_purge_survives_it_while_the_clock_stands_still() {
     complete_with_ids(&mut w, 1..2);
     assert_eq!((w.outcome("0"), w.outcome("1").is_some()), (None, true));
 }
+
+fn reserve(w: &mut World, letters: &[Letter], first_key: Key) -> Reservation {
+    let admissions = w.screen(letters).unwrap();
+    w.commit(|mailbox| Ok(mailbox.reserve(letters, &admissions, first_key)))
+}
+
+#[test]
+fn a3_a_reserved_key_goes_to_the_same_call_alone_and_only_until_it_is_accepted() {
+    let mut w = World::new();
+    let call = [with_id("x", op("a", 1)), op("b", 2)];
+    let reservation = reserve(&mut w, &call, 100);
+    w.reopen();
+    let other_calls = [
+        [with_id("y", op("a", 1)), op("b", 2)],
+        [with_id("x", op("a", 9)), op("b", 2)],
+        [with_id("x", op("a", 1)), op("b", 9)],
+    ];
+    for (key, other) in (200..).zip(&other_calls) {
+        assert_eq!(reserve(&mut w, other, key).first_key, key);
+    }
+    assert_eq!(reserve(&mut w, &call, 300).first_key, 100);
+    w.change(|mailbox| mailbox.redeem(reservation));
+    assert_eq!(reserve(&mut w, &call, 400).first_key, 400);
+    assert_eq!(reserve(&mut w, &other_calls[0], 500).first_key, 200);
+}
+
+#[test]
+fn c1_only_the_latest_16_reservations_are_kept() {
+    let mut w = World::new();
+    let call = |number: Key| [with_id(&number.to_string(), op("a", 1))];
+    for number in 0..17 {
+        reserve(&mut w, &call(number), number);
+    }
+    assert_eq!(reserve(&mut w, &call(1), 99).first_key, 1);
+    assert_eq!(reserve(&mut w, &call(0), 99).first_key, 99);
+}

@@ -113,14 +113,6 @@ fn f6_a_newer_format_is_refused_and_left_untouched() {
 }
 
 #[test]
-fn f4_closing_the_output_gate_writes_one_row_and_changes_nothing() {
-    let mut w = World::new();
-    let (before, written) = (w.dump(), w.rows_written());
-    w.commit(Mailbox::close_output_gate);
-    assert_eq!((w.dump(), w.rows_written()), (before, written + 1));
-}
-
-#[test]
 fn native_sql_binds_numbers_as_doubles_and_has_the_platforms_limits() {
     let sql = NativeSql::in_memory().unwrap();
     let values = [Value::Null, Value::Number(1.5), Value::Text("é".into()), Value::Blob(vec![1])];

@@ -48,6 +48,31 @@ fn f5_a_panic_in_a_call_cuts_off_the_attempts_before_it() {
 }
 
 #[test]
+fn m1_the_alarm_is_set_after_a_panic_although_storage_refuses_it_at_first() {
+    assert_clean([4_526]);
+}
+
+#[test]
+fn a3_a_refused_call_keeps_its_keys_over_an_eviction_and_a_panic() {
+    assert_clean([54_716, 82_073, 91_640]);
+}
+
+#[test]
+fn a6_an_actor_with_a_full_disk_does_not_wake_itself_through_its_outbox() {
+    assert_clean([78_822]);
+}
+
+#[test]
+fn f5_a_call_takes_no_blame_for_one_that_storage_refused_after_its_panic() {
+    assert_clean([84_735]);
+}
+
+#[test]
+fn f5_a_storage_error_during_recovery_does_not_charge_a_panic_twice() {
+    assert_clean([91_596]);
+}
+
+#[test]
 fn the_first_seeds_meet_every_fault_and_every_outcome() {
     let tally = assert_clean(0..40);
     assert!(tally.faults.values().all(|count| *count > 0), "{tally}");
@@ -70,9 +95,4 @@ fn the_last_line_sums_up_and_a_count_that_is_no_number_is_refused() {
     let refused = soak("many", "");
     assert_eq!(refused.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&refused.stderr).starts_with("SEEDS has to be a whole number"));
-}
-
-#[test]
-fn m1_the_alarm_is_set_after_a_panic_although_storage_refuses_it_at_first() {
-    assert_clean([4_526]);
 }

@@ -106,7 +106,7 @@ fn check_occurrence(history: &History<'_>, runs: &[&Run<'_>], may_crash: bool, t
         match *run.role {
             Role::Handler { attempt, .. } => {
                 require!(attempt > last_attempt || !run.is_real, "F1: run {id} repeats the attempt {attempt}");
-                last_attempt = if run.is_real { attempt } else { last_attempt };
+                last_attempt = if history.is_attempt(run) { attempt } else { last_attempt };
                 if let Some(failure) = earlier.iter().rev().find_map(|run| run.failure()) {
                     let is_due = matches!(failure.next(), Next::Retry(time) if time.as_millis() <= run.began);
                     require!(is_due, "F1: run {id} began although {failure}");

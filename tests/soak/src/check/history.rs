@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use worker_actor::{Directive, Failure, Next};
+use worker_actor::{Directive, Failure, Next, testing::Fault};
 
 use crate::{
     journal::{Evidence, Note, Receipt, Role, RunId},
@@ -125,6 +125,15 @@ impl<'a> History<'a> {
     /// A start that is made durable first is polled a little later, so one in the same millisecond may have come before.
     pub fn starts_after(&self, run: &Run<'_>, place: usize) -> bool {
         run.began > self.time(place)
+    }
+
+    /// Whether a run certainly belongs to an accepted message, and not to a call that storage then refused.
+    pub fn is_attempt(&self, run: &Run<'_>) -> bool {
+        let may_refuse =
+            self.plan.faults.iter().any(|(fault, _)| matches!(fault, Fault::StorageError | Fault::FullDisk));
+        let was_voided = run.was_aborted || run.end.is_none();
+        run.is_real
+            && !(may_refuse && was_voided && matches!(run.role, Role::Handler { attempt: 1, in_wake: false, .. }))
     }
 
     pub fn runs_of(&self, job: JobId) -> impl Iterator<Item = &Run<'a>> {

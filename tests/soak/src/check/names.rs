@@ -14,7 +14,7 @@ pub fn check(history: &History<'_>) -> Verdict {
         let Some((job, _)) = run.occurrence() else { continue };
         by_name.entry((run.node, history.plan.jobs[job].name)).or_default().push(run);
     }
-    by_name.values().try_for_each(|runs| check_exclusion(runs))?;
+    by_name.values().try_for_each(|runs| check_exclusion(history, runs))?;
     for (job, sending) in history.sent().filter(|(job, _)| !history.may_repeat(*job)) {
         let Some(last) = history.handlers_of(job).last() else { continue };
         check_removals(history, job, sending, last)?;
@@ -36,14 +36,14 @@ pub fn check(history: &History<'_>) -> Verdict {
 }
 
 /// `runs` are all those under one name.
-fn check_exclusion(runs: &[&Run<'_>]) -> Verdict {
+fn check_exclusion(history: &History<'_>, runs: &[&Run<'_>]) -> Verdict {
     let mut busy_until = 0;
     for run in runs {
         // `failed` may run beside the handler that timed out.
         require!(!run.is_handler() || busy_until <= run.id, "M3: run {} began while its name was busy", run.id);
         busy_until = busy_until.max(run.gone);
     }
-    let mut turns: Vec<_> = runs.iter().filter(|run| run.is_real).map(|run| run.occurrence()).collect();
+    let mut turns: Vec<_> = runs.iter().filter(|run| history.is_attempt(run)).map(|run| run.occurrence()).collect();
     turns.dedup();
     turns.sort();
     let split = turns.windows(2).find(|pair| pair[0] == pair[1]);
