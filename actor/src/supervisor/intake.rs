@@ -139,6 +139,8 @@ impl Supervisor {
             && self.actor.is_some()
             && self.budget > 0
             && self.mailbox.has_free_slot()
+            // A handler that an earlier letter has cancelled runs on until this call commits.
+            && self.tasks.iter().filter(|task| task.entry().is_some()).count() <= self.mailbox.claims().len()
             && !self.clearing_the_floor
             && !self.runs_one_alone()
             && !self.tasks.iter().any(|task| task.held_name() == Some(&entry.place.name))

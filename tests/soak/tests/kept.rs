@@ -73,6 +73,16 @@ fn f5_a_storage_error_during_recovery_does_not_charge_a_panic_twice() {
 }
 
 #[test]
+fn m3_a_handler_that_is_cancelled_inside_a_call_keeps_its_slot_until_the_commit() {
+    assert_clean([143_454]);
+}
+
+#[test]
+fn m3_a_start_in_a_call_that_storage_refuses_overtakes_nothing() {
+    assert_clean([166_154]);
+}
+
+#[test]
 fn the_first_seeds_meet_every_fault_and_every_outcome() {
     let tally = assert_clean(0..40);
     assert!(tally.faults.values().all(|count| *count > 0), "{tally}");

@@ -27,7 +27,7 @@ pub fn check(history: &History<'_>) -> Verdict {
                 );
             }
             if !history.may_repeat(other) && is_ahead(history, (job, sending), (other, later)) {
-                let first = history.handlers_of(other).find(|run| run.is_real);
+                let first = history.handlers_of(other).find(|run| history.is_attempt(run));
                 require!(first.is_none_or(|first| last.id < first.id), "M3, B1: job {other} overtook job {job}");
             }
         }
