@@ -10,7 +10,7 @@ const PANELS = [
   { title: "Rows written for one operation", workload: "rows-single", figure: "written", unit: "" },
   { title: "Rows read to fire one of 2,000 timers", workload: "wake-2k", figure: "read", unit: "" },
 ];
-const [MARGIN, PANEL_WIDTH, PANEL_HEIGHT, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT] = [20, 410, 130, 92, 220, 22];
+const [MARGIN, PANEL_WIDTH, PANEL_HEIGHT, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT] = [20, 410, 130, 106, 206, 22];
 const [WIDTH, HEIGHT] = [2 * (MARGIN + PANEL_WIDTH), 2 * MARGIN + (PANELS.length / 2) * PANEL_HEIGHT + 10];
 
 /** @param {import("./targets.mjs").Lookup} get */
