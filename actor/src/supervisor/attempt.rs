@@ -96,7 +96,11 @@ impl Supervisor {
                 tracing::debug!("attempt completed");
                 Ok(())
             }
-            Err(error) => self.fail(entry, payload, error.into_ending()),
+            Err(error) => {
+                // Local workerd's clock moves while a handler computes, and the wait counts from the failure.
+                self.read_clock();
+                self.fail(entry, payload, error.into_ending())
+            }
         }
     }
 
