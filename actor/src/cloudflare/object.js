@@ -70,6 +70,8 @@ class Shell {
   polling = false;
   /** @type {number | undefined} The time of the latest wake. */
   fired;
+  /** Storage refused the latest write of the alarm. */
+  alarmRefused = false;
   /** @type {any} */
   sql;
 
@@ -172,6 +174,8 @@ class Shell {
     }
     for (const { event, resolve, reject } of this.lost.splice(0)) {
       if (event === CALL) reject(new Error("a panic reset the Wasm instance during the call"));
+      // Only the platform's retry outlasts this object while no alarm can be set.
+      else if (event === WAKE && this.alarmRefused) reject(new Error("the alarm cannot be set"));
       else resolve(event === WAKE ? undefined : new Refusal("unavailable", "a panic reset the Wasm instance"));
     }
   }
@@ -210,7 +214,9 @@ class Shell {
     try {
       // A write that fails later resets the object, so its promise has nothing more to tell.
       (time === undefined ? this.storage.deleteAlarm() : this.storage.setAlarm(time)).catch(() => {});
+      this.alarmRefused = false;
     } catch (error) {
+      this.alarmRefused = true;
       return String(error);
     }
   }

@@ -31,7 +31,7 @@ impl Host for SimHost {
     }
 
     fn set_alarm(&self, time: Option<Millis>) -> Result<()> {
-        self.site.disk.maybe_fail()?;
+        self.site.disk.maybe_fail().inspect_err(|_| self.site.alarm_refused.set(true))?;
         self.site.write_alarm(time);
         Ok(())
     }

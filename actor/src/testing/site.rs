@@ -61,6 +61,8 @@ pub(super) struct Site {
     open: RefCell<BTreeMap<Ticket, Caller>>,
     /// The events that were open at a reset of the instance.
     lost: RefCell<Vec<Caller>>,
+    /// Storage refused the latest write of the alarm.
+    pub alarm_refused: Cell<bool>,
     timer: Cell<Option<Slot>>,
     last_event: Cell<Millis>,
     /// What leaves once this turn's writes are durable.
@@ -90,6 +92,7 @@ impl Site {
             suspect: Cell::default(),
             open: RefCell::default(),
             lost: RefCell::default(),
+            alarm_refused: Cell::default(),
             timer: Cell::default(),
             last_event: Cell::default(),
             held: RefCell::default(),
@@ -157,6 +160,7 @@ impl Site {
     }
 
     pub fn write_alarm(&self, time: Option<Millis>) {
+        self.alarm_refused.set(false);
         self.alarm.borrow_mut().write(time);
         self.disk.is_dirty.set(true);
     }
@@ -337,6 +341,7 @@ impl Site {
             let answer = match caller {
                 Caller::Call(_) => failed(ErrorKind::OutcomeUnknown),
                 Caller::Visit(_) => failed(ErrorKind::Unavailable),
+                Caller::Wake if self.alarm_refused.get() => failed(ErrorKind::Storage),
                 Caller::Wake => Answer::Done,
             };
             self.tell(caller, answer);

@@ -83,6 +83,11 @@ fn m3_a_start_in_a_call_that_storage_refuses_overtakes_nothing() {
 }
 
 #[test]
+fn m1_a_wake_that_a_panic_cuts_off_fails_while_no_alarm_can_be_set() {
+    assert_clean([45_719]);
+}
+
+#[test]
 fn the_first_seeds_meet_every_fault_and_every_outcome() {
     let tally = assert_clean(0..40);
     assert!(tally.faults.values().all(|count| *count > 0), "{tally}");
