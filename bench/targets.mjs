@@ -21,7 +21,7 @@ const rows = (title, workload, atMost) => ({
   exact: true,
 });
 
-const DRAINS = ["drain-10k", "drain-100k", "drain-keyed-10k", "drain-keyed-100k"];
+const DRAINS = ["drain", "drain-keyed"];
 
 /** @type {Target[]} */
 export const targets = [
@@ -50,17 +50,17 @@ export const targets = [
   },
   {
     title: "Draining one name: time per message, 100,000 ÷ 10,000",
-    value: (get) => get("drain-100k", "us") / get("drain-10k", "us"),
+    value: (get) => get("drain", "manyUs") / get("drain", "fewUs"),
     atMost: 1.3,
   },
   {
     title: "Draining a name each: time per message, 100,000 ÷ 10,000",
-    value: (get) => get("drain-keyed-100k", "us") / get("drain-keyed-10k", "us"),
+    value: (get) => get("drain-keyed", "manyUs") / get("drain-keyed", "fewUs"),
     atMost: 1.3,
   },
   {
     title: "Draining: most Wasm memory, MB",
-    value: (get) => Math.max(...DRAINS.map((workload) => get(workload, "wasm"))),
+    value: (get) => Math.max(...DRAINS.flatMap((workload) => [get(workload, "fewWasm"), get(workload, "manyWasm")])),
     atMost: 32,
     exact: true,
   },

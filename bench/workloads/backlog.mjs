@@ -76,13 +76,29 @@ function drain(verb, count, names) {
   };
 }
 
+/**
+ * Both sizes take turns, since the machine's speed drifts by more than they differ.
+ * @param {string} verb
+ * @param {string} names
+ * @returns {Workload}
+ */
+function drainBothSizes(verb, names) {
+  const [few, many] = [drain(verb, 10_000, names), drain(verb, 100_000, names)];
+  return {
+    entries: [OURS],
+    figures: { fewUs: few.figures.us, fewWasm: few.figures.wasm, manyUs: many.figures.us, manyWasm: many.figures.wasm },
+    async run(entry, size) {
+      const [ofFew, ofMany] = [await few.run(entry, size), await many.run(entry, size)];
+      return { fewUs: ofFew.us, fewWasm: ofFew.wasm, manyUs: ofMany.us, manyWasm: ofMany.wasm };
+    },
+  };
+}
+
 /** @type {Record<string, Workload>} */
 export const backlog = {
   "wake-2k": wakeBeside(ENTRIES, 2_000),
   "wake-100k": wakeBeside([OURS, "floor"], 100_000),
   "wake-1m": wakeBeside([OURS], 1_000_000),
-  "drain-10k": drain("send", 10_000, "one name"),
-  "drain-100k": drain("send", 100_000, "one name"),
-  "drain-keyed-10k": drain("send-keyed", 10_000, "a name each"),
-  "drain-keyed-100k": drain("send-keyed", 100_000, "a name each"),
+  drain: drainBothSizes("send", "one name"),
+  "drain-keyed": drainBothSizes("send-keyed", "a name each"),
 };
