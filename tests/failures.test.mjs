@@ -61,6 +61,13 @@ describe("retries, timeouts and cancellation", { concurrency: 6 }, () => {
     assert.equal((await lab.failed("shorter")).retry_at, now + HOUR);
   });
 
+  test("F1 retry_after counts from the failure, however long the handler computed", async (t) => {
+    const lab = await startLab(t);
+    await lab.send(op("slow", { compute: 200 }, { retry_after: HOUR }));
+    const { at } = await lab.started("slow");
+    assert.ok((await lab.failed("slow")).retry_at >= at + 200 + HOUR);
+  });
+
   test("F1 postponing spends no attempt and commits nothing", async (t) => {
     const lab = await startLab(t, { max_attempts: 1 });
     await lab.ask(op("patient", "record", onFirst(3, { postpone: 500 })));

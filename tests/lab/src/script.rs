@@ -56,6 +56,8 @@ pub enum Step {
     PanicInCommit,
     /// Blocks the process, for the test to kill it.
     Spin,
+    /// Blocks for so many milliseconds. Only local workerd's clock moves meanwhile.
+    Compute(u64),
     OverflowMemoryStack,
     OverflowCallStack,
     ExhaustMemory,
@@ -183,6 +185,10 @@ impl<'a> Run<'a> {
             Step::Spin => {
                 emit("spinning", json!({}));
                 while black_box(true) {}
+            }
+            Step::Compute(time) => {
+                let until = worker::Date::now().as_millis() + time;
+                while worker::Date::now().as_millis() < until {}
             }
             Step::OverflowMemoryStack => recurse_with_a_large_frame(),
             Step::OverflowCallStack => recurse_without_a_frame(),
