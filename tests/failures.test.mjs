@@ -9,6 +9,7 @@ describe("retries, timeouts and cancellation", { concurrency: 6 }, () => {
     await lab.send(under("k", op("doomed", "fail")), { id: "doomed" });
     await lab.send(under("k", op("next", "record")));
     await lab.ended("next");
+    assert.deepEqual(await lab.seen(), ["next"]);
     const starts = lab.starts("doomed");
     assert.deepEqual(
       starts.map((start) => [start.attempt, start.retry_count, start.is_retry, start.scheduled]),

@@ -74,7 +74,10 @@ export class Server {
     this.url = `http://127.0.0.1:${port}`;
   }
 
-  /** Sends SIGKILL, and waits for the last log line. */
+  /**
+   * Sends SIGKILL, and waits for the last log line. A line is logged before its commit reaches the disk, so a test that
+   * expects the commit to survive has to get an answer from the object first.
+   */
   async kill() {
     this.#signal();
     await this.#closed;
