@@ -3,6 +3,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
+import { setImmediate } from "node:timers/promises";
 import { writeConfig } from "./config.mjs";
 import { heapAfterCollection } from "./inspector.mjs";
 import { DurableObjectHandle } from "./object.mjs";
@@ -105,11 +106,15 @@ export class Server {
   }
 
   /**
+   * Once this returns, `lines` holds everything that was logged before the answer.
    * @param {string} route
    * @param {RequestInit} [init]
    */
-  fetch(route, init) {
-    return fetch(this.url + route, { signal: AbortSignal.timeout(2 * LIMIT), ...init });
+  async fetch(route, init) {
+    const response = await fetch(this.url + route, { signal: AbortSignal.timeout(2 * LIMIT), ...init });
+    // Node may read the socket before the log's pipe, but reads both in one turn of its event loop.
+    await setImmediate();
+    return response;
   }
 
   /**
