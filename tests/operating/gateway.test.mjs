@@ -126,6 +126,9 @@ test("wrong input gets a 4xx that names it and lists what is right, and nothing 
     ["/send/Add?wait&WAIT", one, 400, "invalid", /twice/],
     ["/send/Add?wait=30", one, 400, "invalid", /"30".*unit/],
     ["/send/Add?by=id", one, 400, "invalid", /address/],
+    ["/send/Add?jurisdiction=e.u", one, 400, "invalid", /"e.u" is no jurisdiction/],
+    // Local workerd has no jurisdictions, so its refusal shows that it was asked for one.
+    ["/send/Add?jurisdiction=%20EU", one, 400, "invalid", /Jurisdiction restrictions are not implemented/],
     ...["", "tomorrow", "2040-01-31", "2040-01-31T09:00:00", "2040-02-30T09:00:00Z", "2211613200"].map((time) => [
       `/send/Add?at=${time}`, one, 400, "invalid", new RegExp(`"${time}" is no RFC 3339 time`),
     ]),
