@@ -267,6 +267,38 @@ describe("the failed hook", { concurrency: 6 }, () => {
     assert.ok((await a.event("started", { reason: "restarted" })).seen.includes("last failed 1"));
   });
 
+  for (const [what, cutOff] of Object.entries({
+    "its actor's restarts": (a) => a.admin("restart"),
+    "a neighbour's panics": (a) => a.peer("b").send(after(200, op("culprit", onFirst(1, "panic")))),
+  })) {
+    test(`S4 ${what} do not use up the tries of failed`, async (t) => {
+      const a = await startSystem(t);
+      await a.send(onFailure(op("job", "fail_for_good"), { await: "go" }, "record"));
+      for (const nth of [1, 2, 3, 4]) {
+        await a.event("awaiting", {}, nth);
+        await cutOff(a);
+      }
+      await a.event("awaiting", {}, 5);
+      await a.send(op("go", "record"));
+      assert.deepEqual((await a.drained()).seen, ["go", "job failed 1"]);
+    });
+  }
+
+  test("S4 failed is skipped once three crashes have cut it off, and the log says so", async (t) => {
+    const a = await startSystem(t);
+    await a.send(onFailure(op("job", "fail_for_good"), { await: "never" }, "record"));
+    await a.event("awaiting");
+    await a.admin("restart");
+    for (const nth of [2, 3, 4]) {
+      await a.event("awaiting", {}, nth);
+      await a.server.restart();
+      await a.ask(op("traffic"));
+    }
+    assert.deepEqual((await a.drained()).seen, []);
+    assert.deepEqual([a.events("awaiting").length, labels(await a.admin("dead"))], [4, ["job"]]);
+    assert.equal(a.server.lines.filter((line) => /`failed` is skipped for "\w+:job"/.test(line)).length, 1);
+  });
+
   for (const step of ["fail", "panic"]) {
     test(`S4 a failed hook's own failure is logged and changes nothing: ${step}`, async (t) => {
       const a = await startSystem(t);

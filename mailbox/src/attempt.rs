@@ -19,10 +19,15 @@ pub struct Claim {
     pub cut: bool,
     /// Zero until the attempt has failed, then one more than the tries of its `failed` hook.
     pub reports: u8,
+    /// The tries of `failed` that a restart or another handler's panic cut off.
+    #[serde(default)]
+    pub excused: u8,
 }
 
 /// A `failed` hook that crashes keep cutting off is skipped after so many tries.
 const MAX_TRIES: u8 = 3;
+/// Even excuses end, because a panic in a task that the hook spawns looks like another's.
+const MAX_EXCUSED: u8 = 50;
 
 impl Mailbox {
     pub fn claims(&self) -> &[Claim] {
@@ -36,8 +41,8 @@ impl Mailbox {
             self.note_place(entry, true)?;
         }
         if self.claim_of(entry.place.seq).is_none() {
-            let place = entry.place.clone();
-            self.header.claims.push(Claim { place, started: self.now, replaced: false, cut: false, reports: 0 });
+            let (place, started) = (entry.place.clone(), self.now);
+            self.header.claims.push(Claim { place, started, replaced: false, cut: false, reports: 0, excused: 0 });
         }
         Ok(())
     }
@@ -86,8 +91,15 @@ impl Mailbox {
     pub fn report_again(&mut self, seq: u64) -> bool {
         self.claim_of_mut(seq).is_some_and(|claim| {
             claim.reports = claim.reports.saturating_add(1);
-            claim.reports <= MAX_TRIES + 1
+            claim.reports <= MAX_TRIES + 1 + claim.excused.min(MAX_EXCUSED)
         })
+    }
+
+    /// Gives the `failed` hook back a try that was cut off through no fault of its own.
+    pub fn excuse_report(&mut self, seq: u64) {
+        if let Some(claim) = self.claim_of_mut(seq) {
+            (claim.excused, claim.cut) = (claim.excused.saturating_add(1), false);
+        }
     }
 
     /// Does what a reported failure said would happen next. Returns the directive that is then due.

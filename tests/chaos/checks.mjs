@@ -16,7 +16,7 @@ export function findViolations(run) {
   return [endings, repeats, order, keys, attempts, actors, destruction].flatMap((check) => [...check(facts)]);
 }
 
-function* endings({ jobs, stored, commits, statusOf }) {
+function* endings({ jobs, stored, commits, statusOf, skippedHooks }) {
   for (const job of jobs.filter(({ hasId }) => hasId)) {
     const { actor, label, child } = job;
     const { status, detail } = statusOf(job);
@@ -32,7 +32,10 @@ function* endings({ jobs, stored, commits, statusOf }) {
       yield `F5 ${label} has the text ${detail.text}`;
     if (job.reports) {
       const reports = labelsOf(stored[actor].rows).filter((text) => text.startsWith(`${label} failed`));
-      if (reports.length !== job.reports || new Set(reports).size !== job.reports) yield `S4 ${label} has [${reports}]`;
+      const fewest = job.reports - skippedHooks.filter((line) => line.includes(`:${label}"`)).length;
+      if (reports.length < fewest || reports.length > job.reports || new Set(reports).size !== reports.length) {
+        yield `S4 ${label} has [${reports}]`;
+      }
     }
   }
 }

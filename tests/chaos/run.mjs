@@ -109,7 +109,10 @@ for (const actor of actors) {
   };
 }
 
-const violations = findViolations({ jobs: workload.jobs, stored, events, killMarks, outsideCalls });
+// Three kills or resets may fall on one `failed` hook, which is then skipped.
+const skippedHooks = server.lines.filter((line) => line.includes("`failed` is skipped"));
+for (const line of skippedHooks) console.error(line);
+const violations = findViolations({ jobs: workload.jobs, stored, events, killMarks, outsideCalls, skippedHooks });
 for (const violation of violations.slice(0, 50)) console.error(violation);
 const count = (event) => server.events({ event }).length;
 console.log(

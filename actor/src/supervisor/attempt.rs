@@ -127,6 +127,12 @@ impl Supervisor {
         let Some(actor) = self.actor.clone() else { return Ok(false) };
         let Some(entry) = self.reports.pop_front() else { return Ok(false) };
         let may_try = self.commit(|this| Ok(this.mailbox.report_again(entry.place.seq)))?;
+        if !may_try {
+            self.log(format_args!(
+                "`failed` is skipped for {:?}: it keeps being cut off",
+                entry.place.name.to_string()
+            ));
+        }
         let (true, Some(run), Some(failure)) = (may_try, self.runner(&entry), entry.record.failure.clone()) else {
             return self.conclude(entry).map(|()| true);
         };

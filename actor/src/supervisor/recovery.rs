@@ -89,6 +89,12 @@ impl Supervisor {
             self.log(format_args!("`failed` panicked for {:?}: {:?}", claim.place.name.to_string(), crash.text()));
             return self.conclude(entry);
         }
+        if is_bystander {
+            self.commit(|this| {
+                this.mailbox.excuse_report(claim.place.seq);
+                Ok(())
+            })?;
+        }
         self.reports.push_back(entry);
         Ok(())
     }

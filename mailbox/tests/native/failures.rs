@@ -111,6 +111,25 @@ fn s4_the_name_is_held_for_the_failed_hook_which_gets_three_tries() {
     assert_eq!((w.wake_at(T), w.counts().dead), (vec![2], 1));
 }
 
+#[test]
+fn s4_each_excuse_gives_the_failed_hook_one_more_try_up_to_fifty() {
+    for (excuses, expected) in [(1, 4), (50, 53), (300, 53)] {
+        let mut w = World::new();
+        w.send_all([op("a", 1)]);
+        let mut entry = w.start();
+        w.commit(|mailbox| mailbox.end_attempt(&mut entry, permanent(), &policy()));
+        for _ in 0..excuses {
+            w.commit(|mailbox| {
+                mailbox.excuse_report(entry.place.seq);
+                Ok(())
+            });
+        }
+        w.reopen();
+        let tries = (0..100).filter(|_| w.commit(|mailbox| Ok(mailbox.report_again(entry.place.seq)))).count();
+        assert_eq!(tries, expected, "after {excuses} excuses");
+    }
+}
+
 fn park_next(w: &mut World) {
     let mut entry = w.start();
     w.commit(|mailbox| mailbox.park(&mut entry, "unknown kind".into()));
