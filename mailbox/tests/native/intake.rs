@@ -50,6 +50,17 @@ fn m3_concurrency_bounds_the_running_attempts() {
 }
 
 #[test]
+fn m3_an_operation_leaves_the_last_slot_to_an_older_alarm() {
+    for (concurrency, sent_after_the_alarm, starts) in [(1, 5, false), (1, 0, true), (2, 5, true)] {
+        let mut w = World::with(Supervision::default().concurrency(concurrency));
+        let due = w.send(at(T + 10, alarm("a", 1))).ready();
+        w.go_to(due + sent_after_the_alarm).send(op("b", 2));
+        let starts_before_the_wake = w.next_message(&[], None).unwrap().is_some();
+        assert_eq!(starts_before_the_wake, starts, "{concurrency} slots, {sent_after_the_alarm} ms later");
+    }
+}
+
+#[test]
 fn m3_neither_a_past_time_nor_a_clock_that_goes_back_jumps_the_queue() {
     let mut w = World::new();
     w.send(op("a", 1));
