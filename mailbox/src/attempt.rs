@@ -19,7 +19,7 @@ pub struct Claim {
     pub cut: bool,
     /// Zero until the attempt has failed, then one more than the tries of its `failed` hook.
     pub reports: u8,
-    /// The tries of `failed` that a restart or another handler's panic cut off.
+    /// The tries that `failed` has gained from restarts and other handlers' panics.
     #[serde(default)]
     pub excused: u8,
 }
@@ -95,7 +95,7 @@ impl Mailbox {
         })
     }
 
-    /// Gives the `failed` hook back a try that was cut off through no fault of its own.
+    /// Gives the `failed` hook another try, after a restart or a panic that was not its own.
     pub fn excuse_report(&mut self, seq: u64) {
         if let Some(claim) = self.claim_of_mut(seq) {
             (claim.excused, claim.cut) = (claim.excused.saturating_add(1), false);

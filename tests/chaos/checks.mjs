@@ -16,7 +16,14 @@ export function findViolations(run) {
   return [endings, repeats, order, keys, attempts, actors, destruction].flatMap((check) => [...check(facts)]);
 }
 
-function* endings({ jobs, stored, commits, statusOf, skippedHooks }) {
+/** It takes three crashes to skip a `failed` hook, and a kill comes between any two resets of an object. */
+function allowedSkips({ events, killMarks, skippedHooks }, label) {
+  const began = events.findIndex((event) => event.label === label);
+  const followsKill = ({ mark }) => killMarks.some((kill) => began < kill && kill <= mark);
+  return skippedHooks.filter((skip) => skip.line.includes(`:${label}"`) && followsKill(skip)).length;
+}
+
+function* endings({ jobs, stored, commits, statusOf, ...run }) {
   for (const job of jobs.filter(({ hasId }) => hasId)) {
     const { actor, label, child } = job;
     const { status, detail } = statusOf(job);
@@ -32,7 +39,7 @@ function* endings({ jobs, stored, commits, statusOf, skippedHooks }) {
       yield `F5 ${label} has the text ${detail.text}`;
     if (job.reports) {
       const reports = labelsOf(stored[actor].rows).filter((text) => text.startsWith(`${label} failed`));
-      const fewest = job.reports - skippedHooks.filter((line) => line.includes(`:${label}"`)).length;
+      const fewest = job.reports - allowedSkips(run, label);
       if (reports.length < fewest || reports.length > job.reports || new Set(reports).size !== reports.length) {
         yield `S4 ${label} has [${reports}]`;
       }

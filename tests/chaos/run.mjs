@@ -18,6 +18,7 @@ if (!Number.isInteger(kills) || kills < 1) {
 const SETTINGS = { max_interruptions: 1_000_000, max_restarts: [10_000, 1_000], restart_backoff: [20, 20] };
 
 const outsideCalls = [];
+const skippedHooks = [];
 await using outbound = await mock((request, response) => {
   outsideCalls.push(Object.fromEntries(new URL(request.url, "http://outside.invalid").searchParams));
   response.end();
@@ -27,6 +28,9 @@ await using server = await serve({
   objects: OBJECTS,
   vars: variables(SETTINGS),
   outbound,
+  onLine(line) {
+    if (line.includes("`failed` is skipped")) skippedHooks.push({ line, mark: server.events().length });
+  },
 });
 const workload = new Workload(server);
 const disturbances = { evict: 0, abort: 0 };
@@ -109,9 +113,6 @@ for (const actor of actors) {
   };
 }
 
-// Three kills or resets may fall on one `failed` hook, which is then skipped.
-const skippedHooks = server.lines.filter((line) => line.includes("`failed` is skipped"));
-for (const line of skippedHooks) console.error(line);
 const violations = findViolations({ jobs: workload.jobs, stored, events, killMarks, outsideCalls, skippedHooks });
 for (const violation of violations.slice(0, 50)) console.error(violation);
 const count = (event) => server.events({ event }).length;
