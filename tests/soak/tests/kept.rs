@@ -43,6 +43,16 @@ fn s4_evictions_while_the_actor_cannot_start_do_not_use_up_the_failed_hook() {
 }
 
 #[test]
+fn m1_a_destroy_takes_the_dead_letter_of_a_handler_that_was_never_polled() {
+    assert_clean([170_916]);
+}
+
+#[test]
+fn s1_a_suspension_holds_when_a_crash_erases_the_destroy_that_lifted_it() {
+    assert_clean([147_842]);
+}
+
+#[test]
 fn f5_a_panic_in_a_call_cuts_off_the_attempts_before_it() {
     assert_clean([19_468]);
 }

@@ -29,7 +29,7 @@ pub fn check(history: &History<'_>, tally: &mut Tally) -> Verdict {
 }
 
 /// Whether anything in the plan can interrupt an attempt or lose a write.
-fn may_crash(plan: &Plan) -> bool {
+pub fn may_crash(plan: &Plan) -> bool {
     let scripts = plan.jobs.iter().flat_map(|job| job.scripts.iter().chain([&job.failed_hook]));
     scripts.chain(plan.starts.iter().flatten()).any(|script| matches!(script.end, End::Kill | End::Overflow))
         || plan.acts.iter().any(|(.., act)| matches!(act, Act::Crash | Act::Deploy { .. } | Act::Outage(_)))

@@ -4,6 +4,7 @@ use worker_actor::{Directive, Status};
 
 use super::{
     Verdict,
+    attempts::may_crash,
     history::{History, Origin, Sending, Window},
 };
 use crate::{
@@ -61,9 +62,11 @@ fn fate(history: &History<'_>, job: JobId, sending: &Sending) -> Fate {
             && history.replaces(other, job)
             && (is_not_before(&later.window) || history.may_repeat(other))
     });
+    // An at-most-once start is recorded first, so a crash can end it before the handler is polled.
+    let may_have_started =
+        history.runs_of(job).next().is_some() || (planned.kind == Kind::AtMostOnce && may_crash(history.plan));
     // A destroy takes the dead letters, and a directive's reset may come without its `failed` hook.
-    let may_be_forgotten =
-        history.runs_of(job).next().is_some() && history.windows(planned.node, Order::Destroy).any(is_not_before);
+    let may_be_forgotten = may_have_started && history.windows(planned.node, Order::Destroy).any(is_not_before);
     let may_be_reset = sending.origin == Origin::Own && history.may_give_up_with(planned.node, Directive::Reset);
     match completion(history, job) {
         Some(run) => Fate::Completed(run),

@@ -108,7 +108,13 @@ fn check_directive(history: &History<'_>, run: &Run<'_>) -> Verdict {
         }
         _ => return Ok(()),
     };
-    if let Some(next) = later().find(|later| later.is_handler() && history.starts_after(later, commit))
+    // A crash can erase a whole turn: a destroy that lifts the pause, the new start and a handler on it.
+    let is_erased = |handler: &Run<'_>| {
+        let is_its_start = |run: &Run<'_>| run.instance == handler.instance && matches!(run.role, Role::Started(_));
+        later().any(|run| is_its_start(run) && run.commit.is_none())
+    };
+    if let Some(next) =
+        later().find(|later| later.is_handler() && history.starts_after(later, commit) && !is_erased(later))
         && next.began < time.saturating_add(pause)
     {
         let is_restart = matches!(run.directive(), Some(Directive::Restart | Directive::Reset));
