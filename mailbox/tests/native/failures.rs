@@ -119,10 +119,7 @@ fn s4_each_excuse_gives_the_failed_hook_one_more_try_up_to_fifty() {
         let mut entry = w.start();
         w.commit(|mailbox| mailbox.end_attempt(&mut entry, permanent(), &policy()));
         for _ in 0..excuses {
-            w.commit(|mailbox| {
-                mailbox.excuse_report(entry.place.seq);
-                Ok(())
-            });
+            w.change(|mailbox| mailbox.excuse_report(entry.place.seq));
         }
         w.reopen();
         let tries = (0..100).filter(|_| w.commit(|mailbox| Ok(mailbox.report_again(entry.place.seq)))).count();
