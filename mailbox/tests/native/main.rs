@@ -31,4 +31,5 @@ mod suspects;
 mod sweeps;
 mod upgrade;
 mod wakes;
+mod workflows;
 mod world;
