@@ -5,6 +5,7 @@ mod alarms;
 mod bulk;
 mod calendar;
 mod codec;
+mod control;
 mod cost;
 mod damage;
 mod disk;
