@@ -1,6 +1,7 @@
 //! The mailbox's decisions on real SQLite. One binary, so that it links once.
 #![cfg(not(target_arch = "wasm32"))]
 
+mod adoption_commands;
 mod alarms;
 mod bulk;
 mod calendar;
@@ -8,9 +9,11 @@ mod codec;
 mod control;
 mod cost;
 mod damage;
+mod declarations;
 mod disk;
 mod expiry;
 mod failures;
+mod family;
 mod ids;
 mod inspection;
 mod intake;
@@ -21,6 +24,10 @@ mod model;
 mod outbox;
 mod pacing;
 mod precedence;
+mod overtaking;
+mod reports;
+mod self_suspension;
+mod sender_rows;
 mod senders;
 mod series;
 mod shipping;
@@ -31,6 +38,7 @@ mod storage;
 mod suspects;
 mod sweeps;
 mod upgrade;
+mod usage;
 mod wakes;
 mod workflows;
 mod world;

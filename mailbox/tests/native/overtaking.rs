@@ -1,0 +1,97 @@
+//! The actions that go past what a full receiver has refused.
+
+use super::world::*;
+
+/// Has the next shipment refused from its first parcel on.
+pub fn refuse(w: &mut World, kind: ErrorKind) {
+    let (call, _) = w.go_to(w.now + 1).ship().unwrap();
+    let reception = Reception { accepted: 0, refusal: Some(Error::new(kind, "no")) };
+    drop(w.end_run(call, Ending::Received(reception)).unwrap());
+}
+
+/// Has all that is due accepted, and returns it.
+pub fn deliver(w: &mut World) -> Vec<Parcel> {
+    let mut parcels = Vec::new();
+    while let Some((call, Outgoing { shipment, .. })) = w.go_to(w.now + 1).ship() {
+        let reception = Reception { accepted: shipment.parcels.len(), refusal: None };
+        drop(w.end_run(call, Ending::Received(reception)).unwrap());
+        parcels.extend(shipment.parcels);
+    }
+    parcels
+}
+
+fn send(number: u32) -> Effect {
+    send_to("B:b", op("work", number))
+}
+
+fn direct(action: Direction) -> Effect {
+    Effect::Direct(name("B:b"), action)
+}
+
+/// Each action by its name, and each send by its number.
+fn delivered(w: &mut World) -> Vec<String> {
+    let describe = |parcel: Parcel| match parcel.post {
+        Some(Post::Direct { action, .. }) => format!("{action:?}"),
+        _ => parcel.message.payload[0].to_string(),
+    };
+    deliver(w).into_iter().map(describe).collect()
+}
+
+#[test]
+fn t3_an_action_keeps_its_place_while_the_receiver_has_room_or_is_only_unreachable() {
+    let mut w = World::new();
+    w.apply([send(1), direct(Direction::Erase), send(2)]);
+    refuse(&mut w, ErrorKind::Unavailable);
+    w.effect(direct(Direction::Suspend));
+    assert!(delivered(&mut w).is_empty());
+    assert_eq!(delivered(w.go_to(T + HOUR)), ["1", "Erase", "2", "Suspend"]);
+}
+
+#[test]
+fn t3_an_action_overtakes_refused_sends_and_only_an_erase_cancels_them() {
+    for (action, later) in [(Direction::Destroy, &["1", "2", "3"][..]), (Direction::Erase, &["3"])] {
+        for is_known_to_be_full in [false, true] {
+            let mut w = World::new();
+            w.apply([send(1), send(2)]);
+            if is_known_to_be_full {
+                refuse(&mut w, ErrorKind::MailboxFull);
+            }
+            w.apply([direct(action), send(3)]);
+            if !is_known_to_be_full {
+                refuse(&mut w, ErrorKind::MailboxFull);
+            }
+            let mut all = delivered(&mut w);
+            assert!(all.contains(&format!("{action:?}")), "{all:?}");
+            all.extend(delivered(w.go_to(T + HOUR)));
+            all.retain(|parcel| *parcel != format!("{action:?}"));
+            assert_eq!(all, later);
+        }
+    }
+}
+
+#[test]
+fn t3_later_actions_follow_one_that_has_overtaken_and_is_still_on_its_way() {
+    let mut w = World::new();
+    w.effect(send(1));
+    refuse(&mut w, ErrorKind::MailboxFull);
+    w.effect(direct(Direction::Suspend));
+    let (slow, _) = w.go_to(w.now + 1).ship().unwrap();
+    assert_eq!(delivered(w.go_to(T + 1_000)), ["1"]);
+    w.effect(direct(Direction::Resume));
+    assert!(delivered(&mut w).is_empty());
+    drop(slow);
+    assert_eq!(delivered(&mut w), ["Suspend", "Resume"]);
+}
+
+#[test]
+fn c1_a_refusal_does_not_read_a_backlog_in_which_nothing_can_overtake() {
+    let [few, many] = [110, 330].map(|count| {
+        let mut w = World::new();
+        w.audits = false;
+        w.apply((0..count).map(send));
+        let before = w.disk.native.rows_returned();
+        refuse(&mut w, ErrorKind::MailboxFull);
+        w.disk.native.rows_returned() - before
+    });
+    assert_eq!(few, many);
+}
