@@ -85,6 +85,16 @@ impl Drive<'_> {
         Ok(true)
     }
 
+    /// Once the step in the run's own slot has gone and none has followed, a step beside it would hold two slots.
+    pub(super) fn fill_own_slot(&mut self) -> bool {
+        let is_filled = self.code.tries.iter().filter_map(Try::slot).any(Slot::is_own);
+        let extra = self.code.tries.iter_mut().find_map(|attempt| match &mut attempt.pace {
+            Pace::Running(slot) if !is_filled => Some(slot),
+            _ => None,
+        });
+        extra.map(Slot::make_own).is_some()
+    }
+
     /// Cuts off all attempts, which is not their fault.
     pub(super) fn cut_attempts(&mut self) -> Result<(), Halt> {
         while let Some(id) = self.code.tries.first().map(|attempt| attempt.port) {

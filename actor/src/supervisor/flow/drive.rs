@@ -36,6 +36,7 @@ impl Drive<'_> {
             || self.end_wait()?
             || self.attend_to_attempt()?
             || self.start_attempt(widens)?
+            || self.fill_own_slot()
             || self.stand_still()?;
         if has_moved && self.code.barrier.is_none() {
             self.catch_up()?;

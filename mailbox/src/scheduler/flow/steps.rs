@@ -42,6 +42,11 @@ impl Slot {
     pub fn is_own(&self) -> bool {
         self.0.is_none()
     }
+
+    /// Moves its step to the run's own slot, and frees the one beside it.
+    pub fn make_own(&mut self) {
+        self.0 = None;
+    }
 }
 
 impl Step {
