@@ -26,6 +26,18 @@ fn verdict(forge: impl FnOnce(&mut Survey)) -> String {
 type Forgery = fn(&mut Survey);
 
 #[test]
+fn t4_the_row_of_a_watch_is_excused_only_if_its_watcher_was_destroyed() {
+    let with_row_after_destroying = |destroyed: &str| {
+        verdict(|survey| {
+            survey.actors.get_mut("b").unwrap().watchers.push("c".into());
+            survey.paged.push((destroyed.into(), "Destroyed".into()));
+        })
+    };
+    assert_eq!(with_row_after_destroying("c"), "");
+    assert!(with_row_after_destroying("d").contains("the watch link from c to b"));
+}
+
+#[test]
 fn each_forgery_is_caught() {
     assert_eq!(verdict(|_| {}), "");
     let forgeries: [(Forgery, &str); 5] = [

@@ -26,11 +26,13 @@ pub fn round(
     hearers(plan, round, before, after, tally)?;
     directory(plan, after)?;
     let (mut strays, news) = (Vec::new(), &after.paged[before.paged.len()..]);
-    for (name, may_be_completed, text) in half_links(after) {
+    let was_destroyed = |name| about(news, name).contains(&DESTROYED);
+    for HalfLink { to, unaware_watcher, may_be_completed, text } in half_links(after) {
         // B1: a receiver that is destroyed before its acknowledgement arrives may accept the same again.
-        if had_faults && about(news, name).contains(&DESTROYED) {
+        // T4: a watch that is accepted again just as its watcher is destroyed leaves a row.
+        if had_faults && (was_destroyed(to) || unaware_watcher.is_some_and(was_destroyed)) {
             tally.count("links accepted again after a destroy".into());
-            strays.push(name);
+            strays.push(to);
         } else {
             require!(may_be_completed, "{text}");
         }
@@ -121,8 +123,16 @@ fn directory(plan: &Plan, survey: &Survey) -> Verdict {
     Ok(())
 }
 
-/// Each link that only one end knows of, with the actor that it leads to, and whether it may yet get its other end.
-fn half_links(survey: &Survey) -> Vec<(&'static str, bool, String)> {
+/// A link that only one end knows of.
+struct HalfLink {
+    to: &'static str,
+    /// Its other end, if it is a watch that only the watched actor knows of.
+    unaware_watcher: Option<&'static str>,
+    may_be_completed: bool,
+    text: String,
+}
+
+fn half_links(survey: &Survey) -> Vec<HalfLink> {
     let mut found = Vec::new();
     for (from, near) in &survey.actors {
         for (to, far) in &survey.actors {
@@ -133,8 +143,9 @@ fn half_links(survey: &Survey) -> Vec<(&'static str, bool, String)> {
             ];
             for (what, here, there) in ends.into_iter().filter(|(_, here, there)| here != there) {
                 let text = format!("T4: the {what} link from {from} to {to} is {here} here and {there} there");
+                let unaware_watcher = (what == "watch" && there).then_some(*from);
                 // What a full receiver has refused is still to be shipped.
-                found.push((*to, near.unfinished > 0, text));
+                found.push(HalfLink { to, unaware_watcher, may_be_completed: near.unfinished > 0, text });
             }
         }
     }
