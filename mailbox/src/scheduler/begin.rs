@@ -202,6 +202,8 @@ impl Scheduler {
     /// The run for a message that has passed the gate.
     pub(super) fn attempt(&mut self, mut entry: Entry, policy: Rc<Policy>, suspect: Suspect) -> Result<Work> {
         let Some(trial) = self.turn_of_suspect(entry.record.tally.traps) else {
+            // Or a crowd of suspects would take many wakes each time that they ask.
+            self.pace.refund_start();
             let until = self.now() + TRIAL_RECHECK;
             return transact(self, |this| this.store.defer(&mut entry, until)).map(|()| Work::Done);
         };

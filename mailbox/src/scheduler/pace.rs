@@ -49,8 +49,8 @@ impl Pace {
         if !matches!(arrival, Read | Recovery) {
             (self.starts_left, self.event_began) = (starts_per_event, now);
         }
-        // Not for mail: two actors with full disks would keep each other awake.
-        if matches!(arrival, Client | Arrival::Wake { .. }) {
+        // Not for mail or a wake: actors with full disks would keep each other, or themselves, awake.
+        if arrival == Client {
             self.stalled_until = self.stalled_until.min(now);
         }
         match arrival {
@@ -89,6 +89,10 @@ impl Pace {
 
     pub fn spend_start(&mut self) {
         self.starts_left = self.starts_left.saturating_sub(1);
+    }
+
+    pub fn refund_start(&mut self) {
+        self.starts_left = self.starts_left.saturating_add(1);
     }
 
     pub fn has_calls(&self) -> bool {

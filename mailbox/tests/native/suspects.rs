@@ -103,3 +103,15 @@ fn f7_a_deploy_that_forbids_repeats_gives_up_what_was_cut_off_before_it() {
         assert_eq!((w.wake_at(T + 1_000), w.numbers(&[Lane::Dead])), (vec![2], vec![1]));
     }
 }
+
+#[test]
+fn a6_suspects_that_wait_for_their_turn_share_one_wake() {
+    let mut w = World::with(Supervision::default().starts_per_event(1));
+    w.send_all([op("a", 1), op("b", 2), op("c", 3)]);
+    for time in [T, T + 100] {
+        assert_eq!([0, 1, 2].map(|later| w.go_to(time + later).start().number()), [1, 2, 3]);
+        stray_panic(&mut w);
+    }
+    w.go_to(T + 200).start();
+    assert_eq!((w.go_to(T + 201).next(), w.deadline()), (None, due(T + 1_201, Why::NotDue)));
+}

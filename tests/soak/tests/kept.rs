@@ -166,6 +166,21 @@ fn t1_a_late_repeat_of_an_older_spawn_does_not_silence_the_child() {
 }
 
 #[test]
+fn a5_a_run_whose_first_step_has_ended_holds_one_slot_for_the_other() {
+    assert_stays_mended("step-in-two-slots");
+}
+
+#[test]
+fn a6_a_failed_hook_that_a_full_disk_refuses_does_not_spin() {
+    assert_stays_mended("full-disk-and-failed-hook");
+}
+
+#[test]
+fn a6_a_crowd_of_suspects_does_not_spin() {
+    assert_stays_mended("crowd-of-suspects");
+}
+
+#[test]
 fn the_first_seeds_meet_every_fault_and_every_outcome() {
     // For each world: how many seeds, and the kinds of faults and of outcomes that it has.
     for ((_, plan_of), (seeds, faults, outcomes)) in
