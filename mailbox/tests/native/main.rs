@@ -44,8 +44,6 @@ mod run_endings;
 mod self_suspension;
 mod sender_rows;
 mod senders;
-mod senders;
-mod series;
 mod series;
 mod set_aside;
 mod shipping;
