@@ -87,8 +87,7 @@ fn c1_waking_a_healthy_actor_reads_a_handful_of_rows_and_writes_none() {
 
 #[test]
 fn a_hundred_operations_that_run_unstored_write_one_row_and_read_none() {
-    let mut w = World::new();
-    w.audits = false;
+    let mut w = World::unaudited();
     let (calls, written) = (w.disk.calls.get(), w.disk.rows_written());
     let handler = |begun: &Begun| Some(new_state(begun.payload.to_vec()));
     let call = w.try_call((0..100).map(|n| op("a", n)), History::default(), handler).unwrap();
@@ -183,8 +182,7 @@ fn f4_only_the_first_100_overdue_messages_of_each_track_start_durably_after_a_bo
 #[test]
 fn a_long_name_id_or_error_does_not_give_a_payload_a_page_of_its_own() {
     for (size, key, id, error) in [(700, 150, 150, 0), (700, 1, 1, 200), (500, 100, 1, 300)] {
-        let mut w = World::new();
-        w.audits = false;
+        let mut w = World::unaudited();
         let message = |n: u32| with_id(&format!("{n:0id$}"), sized(size, op(&format!("a:{n:0key$}"), 0)));
         w.send_all((0..500).map(message));
         for _ in 0..if error > 0 { 500 } else { 0 } {

@@ -2,8 +2,8 @@
 
 use super::world::*;
 
-fn trap_elsewhere(is_explained: bool) -> Option<Trap> {
-    Some(Trap { suspect: Suspect::Nobody, panic: None, is_explained, was_alone: false, seed: 1 << 100 })
+fn trap_elsewhere(is_explained: bool) -> Trap {
+    Trap { panic: None, is_explained, ..stray_panic() }
 }
 
 #[test]
@@ -26,8 +26,8 @@ fn f4_a_start_is_durable_first_after_an_overdue_alarm_or_a_trap_that_nothing_exp
     let table = [
         (99, None, Durability::Lazy),
         (100, None, Durability::Upfront),
-        (0, trap_elsewhere(true), Durability::Lazy),
-        (0, trap_elsewhere(false), Durability::Upfront),
+        (0, Some(trap_elsewhere(true)), Durability::Lazy),
+        (0, Some(trap_elsewhere(false)), Durability::Upfront),
     ];
     for (late, trap, durability) in table {
         let mut w = World::new();
@@ -46,7 +46,7 @@ fn a6_a_boot_expects_the_alarm_where_storage_says_unless_a_trap_may_have_used_it
     w.reopen();
     // The orphan and the parked message are due now only because of this boot.
     assert_eq!((w.alarm_time(), w.scheduler.alarm_at_boot()), (Some(T), Some(T + HOUR)));
-    w.boot(3 << 100, trap_elsewhere(true)).unwrap();
+    w.boot_after(trap_elsewhere(true));
     assert_eq!(w.scheduler.alarm_at_boot(), None);
 }
 
@@ -55,7 +55,7 @@ fn f5_a_start_that_another_objects_panic_has_cut_off_is_excused() {
     for (is_explained, open_starts) in [(true, 0), (false, 1)] {
         let mut w = World::new();
         drop(w.in_wake(World::begin_start));
-        w.boot(2 << 100, trap_elsewhere(is_explained)).unwrap();
+        w.boot_after(trap_elsewhere(is_explained));
         w.scheduler.arrive(Arrival::Recovery);
         w.scheduler.next(Turn::Call { is_first_try: false }).unwrap();
         assert_eq!(w.lifecycle().open_starts, open_starts);
@@ -74,13 +74,4 @@ fn f4_an_attempt_that_storage_has_lost_is_recovered_beside_those_that_run_or_are
         w.next();
         assert_eq!(w.stored(all[0].key).record.tally.interruptions, 1);
     }
-}
-
-#[test]
-fn f2_what_a_voided_handler_returns_has_no_effect() {
-    let mut w = World::new();
-    let run = w.request(false);
-    let voided = w.scheduler.void(&run);
-    drop(w.end_run(voided, done([Effect::Send(op("a", 1))])).unwrap());
-    assert_eq!(w.counts(), Counts::default());
 }

@@ -280,8 +280,7 @@ fn a_senders_time_at_its_maximum_does_not_overflow() {
 
 #[test]
 fn a_damaged_size_of_a_payload_does_not_overflow() {
-    let mut w = World::new();
-    w.audits = false;
+    let mut w = World::unaudited();
     w.send_all([sized(800, op("a", 1)), sized(800, op("b", 2))]);
     w.apply((3..5).map(|n| send_to("B:b", sized(800, op("c", n)))));
     for row in [1, 3] {

@@ -122,3 +122,27 @@ fn c2_a_purge_also_takes_what_the_cursor_has_passed() {
     w.sweep_to_the_end();
     assert_eq!((w.disk.ids(), w.alarm_time()), (0, None));
 }
+
+#[test]
+fn c2_a_result_that_is_written_behind_the_cursor_in_a_later_round_expires_too() {
+    let mut w = keeping_results_for(100);
+    complete_with_ids(&mut w, 9..10);
+    complete_with_ids(w.go_to(T + 50), 10..20);
+    w.go_to(T + 100).send_all((0..3).map(|n| op("b", n)));
+    w.go_to(T + 150).send(op("b", 3));
+    assert_eq!(w.disk.ids(), 6);
+    complete_with_ids(&mut w, 0..1);
+    w.send(op("b", 4));
+    assert_eq!(w.disk.ids(), 1);
+    w.go_to(T + 250).send(op("b", 5));
+    assert_eq!(w.disk.ids(), 0);
+}
+
+#[test]
+fn c1_the_cursor_passes_results_that_live_with_one_statement() {
+    let mut w = keeping_results_for(100);
+    complete_with_ids(&mut w, 9..10);
+    complete_with_ids(w.go_to(T + 50), 10..20);
+    let [idle, passing] = [T + 99, T + 100].map(|time| w.go_to(time).reads(|w| _ = w.send(op("b", 1))).0);
+    assert_eq!(passing, idle + 1);
+}

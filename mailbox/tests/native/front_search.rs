@@ -2,21 +2,8 @@
 
 use super::world::*;
 
-/// An operation whose name is too long for the header.
-pub fn in_table(under: &str, number: u32) -> NewMessage {
-    op(&format!("{under}:{}", "k".repeat(500)), number)
-}
-
-/// The statements that `work` runs, and the rows that they return.
-pub fn reads(w: &mut World, work: impl FnOnce(&mut World)) -> (u64, u64) {
-    w.audits = false;
-    let (calls, rows) = (w.disk.calls.get(), w.disk.native.rows_returned());
-    work(w);
-    (w.disk.calls.get() - calls, w.disk.native.rows_returned() - rows)
-}
-
 fn search(w: &mut World) -> (u64, u64) {
-    reads(w, |w| assert!(w.alarm_time().is_some()))
+    w.reads(|w| assert!(w.alarm_time().is_some()))
 }
 
 /// An actor with slots to spare, and so many names with an operation each.
@@ -77,7 +64,7 @@ fn f2_a_search_behind_a_held_name_reads_past_all_that_runs_once() {
 #[test]
 fn c1_a_message_that_joins_a_queue_reads_its_front_once() {
     let mut w = with_fronts(1);
-    assert_eq!(reads(&mut w, |w| _ = w.send(in_table("0", 1))).1, 1);
+    assert_eq!(w.reads(|w| _ = w.send(in_table("0", 1))).1, 1);
 }
 
 #[test]

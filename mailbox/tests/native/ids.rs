@@ -29,7 +29,7 @@ fn m5_an_id_with_another_message_is_a_conflict() {
     w.send(with_id("x", op("a", 1)));
     let calls = [
         vec![op("b", 0), with_id("x", op("a", 2))],
-        vec![NewMessage { kind: "Other".into(), ..with_id("x", op("a", 1)) }],
+        vec![of_kind("Other", with_id("x", op("a", 1)))],
         vec![with_id("y", op("a", 1)), with_id("y", op("a", 2))],
     ];
     for messages in calls {
@@ -87,4 +87,26 @@ fn a_result_from_after_a_purge_survives_it_while_the_clock_stands_still() {
     w.purge_results(0);
     complete_with_ids(&mut w, 1..2);
     assert_eq!((w.outcome("0"), w.outcome("1").is_some()), (None, true));
+}
+
+#[test]
+fn m5_the_id_of_a_damaged_message_is_still_taken() {
+    let mut w = World::new();
+    w.send(with_id("x", op("a", 1)));
+    w.plant_record(1, b"nonsense");
+    assert_eq!(w.try_send([with_id("x", op("a", 1))]), Ok(0));
+    assert_refused(w.try_send([with_id("x", op("a", 2))]), ErrorKind::IdConflict, "already used");
+}
+
+#[test]
+fn m5_a_storage_error_at_any_read_of_an_id_fails_the_call() {
+    let mut w = World::new();
+    let message = with_id("x", in_table("a", 1));
+    w.send(message.clone());
+    let screen = |w: &World| w.scheduler.screen(vec![message.clone()], History::default());
+    let (statements, _) = w.reads(|w| assert_eq!(screen(w).unwrap().repeats(), 1));
+    for statement in 1..=statements {
+        w.disk.fail_in(statement);
+        assert_refused(screen(&w), ErrorKind::Storage, "disk failure");
+    }
 }

@@ -146,7 +146,7 @@ fn a_call_past_a_limit_names_it_and_stores_nothing() {
 #[test]
 fn a_message_at_every_limit_fits_its_row_with_the_longest_error() {
     let long: &str = "x".repeat(1_024).leak();
-    let mut w = World::of(Deploy { kinds: vec![long], ..Deploy::default() });
+    let mut w = World::of(Deploy { kinds: vec![Kind::new(long)], ..Deploy::default() });
     w.send(NewMessage { kind: long.into(), ..sized(1_900_000, with_id(long, op(long, 0))) });
     w.fail_next(Fault::Error { text: "e".repeat(200_000), permanent: true, retry_after: 0 });
     assert_eq!(w.listed(&[Lane::Dead])[0].payload.len(), 1_900_000);

@@ -54,7 +54,7 @@ fn a3_a_key_belongs_to_one_id_one_message_and_one_actor() {
         w.reserve(&[message()]),
         w.reserve(&[with_id("y", op("a", 1))]),
         w.reserve(&[with_id("x", op("a", 2))]),
-        w.reserve(&[NewMessage { kind: "Other".into(), ..message() }]),
+        w.reserve(&[of_kind("Other", message())]),
         other.reserve(&[message()]),
     ];
     assert_eq!(BTreeSet::from(keys).len(), keys.len());
@@ -117,4 +117,11 @@ fn a3_a_key_that_format_1_reserved_goes_to_the_same_call_alone_and_only_until_it
     w.purge_results(0);
     w.reopen();
     assert_ne!(w.reserve(&call), reserved);
+}
+
+#[test]
+fn a3_a_call_that_was_cut_off_keeps_its_key_until_a_result_could_have_expired() {
+    let mut w = keeping_results_for(100);
+    let keys = [0, 99, 100].map(|later| w.go_to(T + later).reserve(&[with_id("x", op("a", 1))]));
+    assert_eq!((keys[0] == keys[1], keys[0] == keys[2]), (true, false));
 }

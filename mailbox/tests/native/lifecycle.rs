@@ -288,3 +288,29 @@ fn an_actor_that_does_not_exist_cannot_be_restarted() {
     assert_eq!(w.lifecycle(), &Lifecycle { vacant: true, ..Lifecycle::default() });
     assert!(!w.disk.has_tables());
 }
+
+#[test]
+fn s5_an_actor_that_is_created_again_in_memory_keeps_its_address_and_its_order() {
+    let mut w = World::new();
+    let key = w.go_to(T + 10).send(op("a", 1));
+    let old = w.stored(key).place;
+    w.steer(Command::Erase);
+    assert!(!w.disk.has_tables());
+    let key = w.go_to(T + 5).send(op("a", 2));
+    let new = w.stored(key).place;
+    // A handler of the old actor may still run, and is known by its sequence number.
+    assert_eq!((w.address(), new.due, new.seq), ("a", T + 10, old.seq + 1));
+}
+
+#[test]
+fn s5_a_message_that_is_known_to_survive_creates_the_actor_before_the_cancelled_ones_are_deleted() {
+    let sends: [fn(&mut World); 3] = [|_| (), |w| _ = w.send(op("b", 1)), |w| assert!(w.call(op("b", 1)).is_some())];
+    for (send, is_created) in sends.into_iter().zip([false, true, true]) {
+        let mut w = World::unaudited();
+        w.send_all(many(110, T + HOUR, "a"));
+        w.operate(Action::Cancel, Selection::All);
+        send(&mut w);
+        w.steer(Command::Destroy);
+        assert_eq!((w.is_sweeping(), w.lifecycle().vacant), (true, !is_created));
+    }
+}

@@ -1,7 +1,9 @@
 //! The mailbox's decisions on real SQLite. One binary, so that it links once.
+//!
+//! `world` drives the scheduler and `disk` is its storage. Each other module has the tests of one subject.
 #![cfg(not(target_arch = "wasm32"))]
 
-mod adoption_commands;
+mod adoption;
 mod alarms;
 mod bulk;
 mod calendar;
@@ -9,55 +11,32 @@ mod codec;
 mod control;
 mod cost;
 mod crash_signs;
-mod culprits;
 mod damage;
 mod declarations;
 mod disk;
-mod epochs;
 mod expiry;
 mod failures;
-mod family;
 mod front_search;
-mod group_members;
-mod handlings;
 mod ids;
 mod inspection;
 mod intake;
 mod keys;
 mod lifecycle;
-mod links;
-mod missed_runs;
 mod model;
-mod old_keys;
 mod outbox;
-mod overtaking;
 mod pacing;
 mod placement;
 mod portions;
-mod posts;
-mod precedence;
-mod readiness;
-mod receipts;
-mod recreation;
-mod reports;
-mod run_endings;
-mod self_suspension;
-mod sender_rows;
 mod senders;
 mod series;
-mod set_aside;
 mod shipping;
 mod shuffle;
-mod spilled_claims;
 mod starting;
-mod step_slots;
 mod storage;
-mod stored_runs;
 mod suspects;
 mod sweeps;
-mod unfinished_sweeps;
+mod trees;
 mod upgrade;
-mod usage;
 mod wakes;
 mod workflows;
 mod world;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
-use super::{outbox::one_parcel, world::*};
+use super::world::*;
 
 const RETENTION: Millis = 3 * HOUR;
 const RETRY: Millis = 1_000;

@@ -14,29 +14,11 @@ fn shipment(from: &mut World) -> Shipment {
     from.ship().unwrap().1.shipment
 }
 
-fn answer(from: &mut World, call: Run, reception: Reception) {
-    drop(from.end_run(call, Ending::Received(reception)).unwrap());
-}
-
 fn ship(from: &mut World, to: &mut World) -> Reception {
     let (call, outgoing) = from.ship().unwrap();
     let reception = to.receive(&outgoing.shipment);
-    answer(from, call, reception.clone());
+    from.answer(call, reception.clone());
     reception
-}
-
-fn refuse(from: &mut World, kind: ErrorKind) {
-    let (call, _) = from.ship().unwrap();
-    answer(from, call, Reception { accepted: 0, refusal: Some(Error::new(kind, "no")) });
-}
-
-pub fn one_parcel(sender: &str, incarnation: u64, seq: u64, message: NewMessage) -> Shipment {
-    Shipment {
-        sender: sender.into(),
-        incarnation,
-        parcels: vec![Parcel { seq, message, key: None, post: None, frees_room: false }],
-        attended: None,
-    }
 }
 
 #[test]
@@ -51,7 +33,7 @@ fn b1_a_shipment_that_is_repeated_arrives_once_and_in_order() {
     let written = b.disk.rows_written();
     let late = b.receive(&unanswered);
     assert_eq!((late.accepted, b.disk.rows_written()), (2, written));
-    answer(&mut a, call, late);
+    a.answer(call, late);
     assert_eq!((b.wake_at(T), a.counts(), a.alarm_time()), (vec![0, 1, 2], Counts::default(), None));
 }
 
@@ -119,7 +101,7 @@ fn b1_a_full_receiver_takes_what_fits_and_the_rest_later() {
 fn b1_an_unreachable_receiver_is_retried_for_ever_and_delays_no_other() {
     let mut a = sender(0..2);
     for failures in 0..15 {
-        refuse(a.go_to(a.alarm_time().unwrap()), ErrorKind::Unavailable);
+        a.go_to(a.alarm_time().unwrap()).refuse(ErrorKind::Unavailable);
         let (wait, full) = (a.alarm_time().unwrap() - a.now, (100 << failures).min(60_000));
         assert!((full / 2..=full).contains(&wait), "{wait} of {full}");
     }
@@ -150,7 +132,7 @@ fn b1_a_hopeless_parcel_is_a_dead_letter_that_can_be_redriven() {
     for kind in [ErrorKind::TooLarge, ErrorKind::Invalid, ErrorKind::Misconfigured] {
         let (mut a, mut b) = (sender(0..2), World::new());
         a.effect(Effect::Destroy);
-        refuse(&mut a, kind);
+        a.refuse(kind);
         assert_eq!((a.numbers(&[Lane::Dead]), a.alarm_time()), (vec![0], Some(T + 1)));
         ship(&mut a, &mut b);
         a.operate(Action::Redrive, Selection::All);

@@ -67,7 +67,7 @@ fn a6_the_pause_after_storage_errors_doubles_up_to_a_minute_and_starts_afresh_af
         assert_eq!((w.scheduler.stall(), w.deadline()), (pause, due(w.now + pause, Why::Stall)));
         w.go_to(w.now + pause + 60_000);
     }
-    assert_eq!(w.go_to(w.now + 1).scheduler.stall(), 500);
+    assert_eq!(w.tick().scheduler.stall(), 500);
 }
 
 #[test]
@@ -75,13 +75,4 @@ fn m4_a_wait_for_the_write_lock_puts_off_a_timeout_but_not_the_end_of_a_grace() 
     let mut w = World::with(Supervision::default().policy(policy().timeout(ms(500)).grace(ms(70))));
     let run = w.request(true);
     assert_eq!((run.deadline(30), w.scheduler.void(&run).deadline(30)), (T + 530, T + 70));
-}
-
-#[test]
-fn l9_a_run_that_was_missed_for_longer_than_its_series_catches_up_is_not_made() {
-    let mut w = World::new();
-    let terms = Terms { catch_up: Some(HOUR), ..Terms::default() };
-    w.effect(Effect::Schedule(alarm("tick", 1), Recurrence::Every(HOUR), terms));
-    assert_eq!(w.go_to(T + 3 * HOUR + 5).next(), None);
-    assert_eq!(w.go_to(w.now + 1).start().scheduled, T + 3 * HOUR);
 }

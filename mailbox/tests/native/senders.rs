@@ -1,8 +1,6 @@
-//! How long a receiver remembers a sender.
+//! How long a receiver remembers a sender, and the rows that it takes.
 
-use super::{outbox::one_parcel, world::*};
-
-const DAY: Millis = 24 * HOUR;
+use super::world::*;
 
 /// Whether the sender's message is taken for a new one.
 fn arrives(w: &mut World, sender: &str, seq: u64) -> bool {
@@ -62,4 +60,35 @@ fn b1_a_sender_that_comes_back_from_the_table_keeps_its_latest_mark() {
         assert!(!arrives(&mut w, "A/a", seq));
         assert!((0..4).all(|n| arrives(&mut w, &format!("B/{n}"), seq)));
     }
+}
+
+#[test]
+fn c1_four_senders_take_no_row_and_each_further_one_takes_one() {
+    let mut w = World::new();
+    let rows = [1, 2, 3, 4, 5, 6].map(|n| {
+        w.receive(&one_parcel(&format!("B/{n}"), 0, 1, op("a", n)));
+        w.disk.spilled()[3]
+    });
+    assert_eq!(rows, [0, 0, 0, 0, 1, 2]);
+}
+
+#[test]
+fn b1_a_repeat_is_noted_once_a_whole_day_has_passed() {
+    let (mut w, shipment) = (World::new(), one_parcel("B/b", 0, 1, op("a", 1)));
+    w.receive(&shipment);
+    let rows = [DAY - 1, DAY, DAY + 1].map(|time| {
+        let before = w.disk.rows_written();
+        w.go_to(T + time).receive(&shipment);
+        w.disk.rows_written() - before
+    });
+    assert_eq!(rows, [0, 1, 0]);
+}
+
+#[test]
+fn c2_four_senders_are_looked_at_for_each_new_message() {
+    let mut w = World::unaudited();
+    (0..24).for_each(|n| _ = w.receive(&one_parcel(&format!("B/{n}"), 0, 1, op("a", n))));
+    w.go_to(T + 31 * DAY).send_all((0..3).map(|n| op("b", n)));
+    // The four in the header go at once.
+    assert_eq!(w.disk.senders(), 20 - 3 * 4);
 }

@@ -1,6 +1,27 @@
-//! Series at a fixed rate.
+//! Series at a fixed rate, and the runs that they make when they are late or are declared anew.
 
 use super::world::*;
+
+fn catching_up(span: Millis) -> Terms {
+    Terms { catch_up: Some(span), ..Terms::default() }
+}
+
+fn declare(w: &mut World, period: Millis, terms: Terms) {
+    w.effect(Effect::Schedule(alarm("a", 1), Recurrence::Every(period), terms));
+}
+
+/// Completes the runs that are due by then, and returns their times. All are counted from `T`.
+fn runs_by(w: &mut World, time: Millis) -> Vec<Millis> {
+    let mut times = Vec::new();
+    // Each run takes a wake of its own.
+    for wake in 0..8 {
+        if let Some(run) = w.go_to(T + time + wake).in_wake(World::try_begin).unwrap() {
+            w.finish(&run);
+            times.push(run.scheduled - T);
+        }
+    }
+    times
+}
 
 #[test]
 fn a7_scenario_12_declaring_the_same_series_again_changes_nothing() {
@@ -18,7 +39,7 @@ fn a7_scenario_12_declaring_the_same_series_again_changes_nothing() {
 
 #[test]
 fn a7_scenario_13_another_period_replaces_the_series_at_once_and_another_message_keeps_its_timing() {
-    let other_kind = NewMessage { kind: "Other".into(), ..alarm("a", 1) };
+    let other_kind = of_kind("Other", alarm("a", 1));
     let cases = [
         (10_000, alarm("a", 2), 2, 70_000),
         (10_000, alarm("a", 1), 1, 70_000),
@@ -154,4 +175,69 @@ fn a_period_of_zero_is_refused_and_a_huge_one_does_not_wrap() {
     assert!(w.try_apply([every(0, alarm("a", 1))]).unwrap_err().contains("at least 1 ms"));
     w.effect(every(u64::MAX, alarm("a", 1)));
     assert_eq!(w.alarm_time(), Some(END_OF_TIME));
+}
+
+#[test]
+fn a7_a_series_that_is_declared_anew_while_it_runs_goes_on_at_the_new_rate() {
+    let mut w = World::new();
+    declare(&mut w, 100, Terms::default());
+    let running = w.go_to(T + 100).start();
+    declare(&mut w, 70, Terms::default());
+    w.finish(&running);
+    assert_eq!(w.alarm_time(), Some(T + 170));
+}
+
+#[test]
+fn l9_runs_that_were_missed_since_a_new_declaration_collapse_unless_it_catches_up() {
+    let table = [
+        (Terms::default(), vec![100]),
+        (catching_up(HOUR), vec![100, 175, 245, 315, 385]),
+        // The run that was due stands for the one at the moment of the declaration.
+        (Terms { starting: Some(T + 105), ..catching_up(HOUR) }, vec![100, 175, 245, 315, 385]),
+    ];
+    for (terms, runs) in table {
+        let mut w = World::new();
+        declare(&mut w, 100, Terms::default());
+        declare(w.go_to(T + 105), 70, terms);
+        assert_eq!((runs_by(&mut w, 400), w.alarm_time()), (runs, Some(T + 455)), "{terms:?}");
+    }
+}
+
+#[test]
+fn l9_a_run_that_is_older_than_the_series_catches_up_is_skipped_unless_it_has_been_tried() {
+    for (was_tried, hours) in [(false, &[4, 5][..]), (true, &[1, 4, 5])] {
+        let mut w = World::new();
+        declare(&mut w, HOUR, catching_up(2 * HOUR));
+        if was_tried {
+            w.go_to(T + HOUR).fail_next(transient());
+        }
+        assert_eq!(runs_by(&mut w, 5 * HOUR + 1), Vec::from_iter(hours.iter().map(|hour| hour * HOUR)));
+    }
+}
+
+#[test]
+fn l9_a_run_that_was_missed_for_longer_than_its_series_catches_up_is_not_made() {
+    let mut w = World::new();
+    declare(&mut w, HOUR, catching_up(HOUR));
+    assert_eq!(w.go_to(T + 3 * HOUR + 5).next(), None);
+    assert_eq!(w.tick().start().scheduled, T + 3 * HOUR);
+}
+
+#[test]
+fn l9_a_series_may_begin_when_its_handler_did_but_not_again_when_the_actor_wakes() {
+    let declare = |starting| {
+        let terms = Terms { starting: Some(starting), ..Terms::default() };
+        done([Effect::Schedule(alarm("tick", 1), Recurrence::Every(1_000), terms)])
+    };
+    let first_run = |w: &World| w.listed(&[Lane::Series])[0].record.scheduled;
+    for (starting, first) in [(T, T), (T - 1, T + 999)] {
+        let mut w = World::new();
+        let handler = w.call(op("a", 0)).unwrap();
+        w.go_to(T + 5).end(&handler, declare(starting));
+        assert_eq!(first_run(&w), first);
+    }
+    // The boot before may have made that run in this same millisecond.
+    let mut w = World::new();
+    w.start_ends(declare(T));
+    assert_eq!(first_run(&w), T + 1_000);
 }

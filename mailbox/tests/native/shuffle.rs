@@ -36,7 +36,7 @@ fn any_step(w: &mut World, random: &mut Rng, accepted: &mut BTreeSet<Key>) {
             w.effect(random.choice([Effect::Reset, Effect::Destroy]).unwrap());
             w.started();
         }
-        16 => drop(w.go_to(w.now + 1)),
+        16 => drop(w.tick()),
         _ => {
             let places = random.choice(w.listed(&Lane::ALL)).into_iter().map(|item| item.place).collect();
             let selection = random.choice([Selection::All, Selection::Name(message.name), Selection::Places(places)]);

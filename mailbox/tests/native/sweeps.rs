@@ -58,8 +58,7 @@ fn c2_a_large_reset_runs_none_of_its_rows_and_keeps_the_order_of_the_rest() {
 
 #[test]
 fn a1_an_alarm_is_replaced_however_many_cancelled_ones_are_not_deleted_yet() {
-    let mut w = World::new();
-    w.audits = false;
+    let mut w = World::unaudited();
     w.send_all((0..610).map(|n| alarm(&format!("a:{n}"), n)));
     for round in 0..6 {
         w.send(alarm("z", round));

@@ -1,8 +1,7 @@
 //! From format 1 to format 2, statement by statement. `tests/format` has the same with real actors.
 
-use super::{disk::count_steps, outbox::one_parcel, world::*};
+use super::{disk::count_steps, world::*};
 
-const DAY: Millis = 24 * HOUR;
 const PEER: &str = "PEER/name:peer to ARCHIVE:name:archive";
 
 /// The parcel that the database has accepted last.

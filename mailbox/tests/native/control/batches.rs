@@ -5,6 +5,10 @@ use serde_bytes::ByteBuf;
 use super::*;
 use crate::disk::count_steps;
 
+fn batched(size: usize, wait: Millis) -> Kind {
+    plain(policy().batch(size, ms(wait))).handling(Handling::Batches)
+}
+
 fn members(batch: &Begun) -> Vec<u32> {
     let payloads: Vec<ByteBuf> = codec::decode("batch", &batch.payload).unwrap();
     payloads.iter().map(|payload| codec::decode("number", payload).unwrap()).collect()
@@ -19,8 +23,8 @@ fn run_batch(w: &mut World) -> Vec<u32> {
 }
 
 /// An actor with the numbers from 1 to `count` under one name.
-fn with_queue(kind: Declared, count: u32) -> World {
-    let mut w = world(kind);
+fn with_queue(kind: Kind, count: u32) -> World {
+    let mut w = with_kind(kind);
     w.send_all((1..=count).map(|number| op("a", number)));
     w
 }
@@ -39,9 +43,9 @@ fn l8_full_batches_start_at_once_and_the_rest_is_shown_as_filling_until_its_time
 
 #[test]
 fn l8_a_batch_takes_own_and_outside_messages_alike_and_ends_before_another_kind() {
-    let mut w = world(batched(10, 0));
+    let mut w = with_kind(batched(10, 0));
     w.effect(Effect::Send(op("a", 1)));
-    w.send_all([op("a", 2), other(op("a", 3)), op("a", 4)]);
+    w.send_all([op("a", 2), of_kind("Other", op("a", 3)), op("a", 4)]);
     assert_eq!(run_batch(w.go_to(T + 1)), [1, 2]);
     assert_eq!(w.numbers(&Lane::PENDING), [3, 4]);
 }
@@ -49,7 +53,7 @@ fn l8_a_batch_takes_own_and_outside_messages_alike_and_ends_before_another_kind(
 #[test]
 fn l8_a_batch_ends_at_2_mb() {
     for (second, count) in [(1_000_000, 2), (1_000_001, 1)] {
-        let mut w = world(batched(10, 0));
+        let mut w = with_kind(batched(10, 0));
         w.send_all([1_000_000, second, 5].map(|size| sized(size, op("a", 0))));
         let batch = w.start();
         w.finish(&batch);
@@ -59,9 +63,9 @@ fn l8_a_batch_ends_at_2_mb() {
 
 #[test]
 fn l8_an_alarm_from_before_its_kind_had_batches_runs_alone() {
-    let mut w = world(plain(policy()));
+    let mut w = with_kind(plain(policy()));
     w.send_all([alarm("a", 1), op("a", 2)]);
-    deploy(&mut w, batched(10, 0));
+    w.redeploy(batched(10, 0));
     assert_eq!(run_batch(w.go_to(T + 1)), [1]);
     assert_eq!(run_batch(&mut w), [2]);
 }
@@ -84,7 +88,7 @@ fn l8_the_halves_of_a_batch_start_in_the_next_wake_and_go_on_counting_its_attemp
 
 #[test]
 fn l8_no_later_member_of_a_running_batch_can_be_cancelled_alone() {
-    let mut w = world(batched(2, 0));
+    let mut w = with_kind(batched(2, 0));
     w.send_all([op("a", 1), op("a", 2), op("b", 3), op("b", 4), op("b", 5)]);
     let _running = [w.start(), w.start()];
     let listed = w.listed(&Lane::PENDING);
@@ -98,7 +102,7 @@ fn l8_a_batch_keeps_its_members_and_its_key_through_a_deploy_of_a_smaller_size()
     let mut w = with_queue(batched(5, 0), 8);
     let first = w.start();
     w.fail(&first, transient());
-    deploy(&mut w, batched(2, 0));
+    w.redeploy(batched(2, 0));
     let retry = w.go_to(T + 1_000).start();
     assert_eq!((members(&retry), retry.key), (vec![1, 2, 3, 4, 5], first.key));
     w.finish(&retry);
@@ -108,9 +112,9 @@ fn l8_a_batch_keeps_its_members_and_its_key_through_a_deploy_of_a_smaller_size()
 #[test]
 fn l8_a_deploy_moves_the_time_of_a_batch_that_has_yet_to_start() {
     let mut w = with_queue(batched(2, 1_000), 2);
-    deploy(&mut w, batched(3, 500));
+    w.redeploy(batched(3, 500));
     assert_eq!((w.next(), w.alarm_time()), (None, Some(T + 500)));
-    deploy(&mut w, plain(policy().concurrency(1)));
+    w.redeploy(plain(policy().concurrency(1)));
     assert_eq!(w.wake_at(T), [1, 2]);
 }
 
@@ -120,10 +124,21 @@ fn c1_the_commit_of_a_batch_reads_no_more_beside_a_large_backlog_than_beside_a_s
         let [small, large] = [20, 60].map(|count| {
             let mut w = with_queue(batched(3, 0), count);
             w.fail_next(transient());
-            deploy(&mut w, batched(size_on_retry, 0));
+            w.redeploy(batched(size_on_retry, 0));
             let batch = w.go_to(T + 1_000).start();
             count_steps(|| w.finish(&batch))
         });
         assert_eq!(small, large, "{size_on_retry}");
     }
+}
+
+#[test]
+fn l6_the_expired_first_of_a_batch_that_waits_for_a_retry_is_given_up_alone() {
+    let mut w = with_kind(plain(policy().batch(5, ms(0)).expires_after(ms(500))).handling(Handling::Batches));
+    for (time, number) in [(T, 1), (T + 400, 2)] {
+        w.go_to(time).send(op("a", number));
+    }
+    w.fail_next(Fault::Postponed(200));
+    let batch = w.go_to(T + 600).start();
+    assert_eq!((batch.scheduled, w.numbers(&[Lane::Dead])), (T + 400, vec![1]));
 }

@@ -1,24 +1,22 @@
 //! Which starts are recorded, and who is charged when a run leaves memory.
 
-use std::rc::Rc;
-
-use super::flows::*;
+use super::*;
 
 fn at_most_once() -> Wanted {
     Wanted::Step(Rc::new(policy().repeat_unknown(false)))
 }
 
 /// Crashes, and returns the run when it goes on.
-fn crash(w: &mut Flows, run: Activation) -> Activation {
+fn crash(w: &mut World, run: Activation) -> Activation {
     drop(run);
-    w.reboot();
+    w.reopen();
     w.wake_for_a_run()
 }
 
 #[test]
 fn w1_a_steps_start_is_recorded_only_if_its_policy_or_a_crash_calls_for_it() {
-    let mut w = Flows::new();
-    let mut run = w.begin("1");
+    let mut w = with_workflow(Supervision::default());
+    let mut run = w.begin_run("1");
     assert_eq!(w.perform(&mut run, "plain", Ok(b"")).durability, Durability::Lazy);
     let mut once = w.want(&mut run, "once", at_most_once());
     assert_eq!(w.attempt(&mut run, &mut once, Ok(b"")).durability, Durability::Upfront);
@@ -37,8 +35,8 @@ fn w1_a_steps_start_is_recorded_only_if_its_policy_or_a_crash_calls_for_it() {
 
 #[test]
 fn w1_a_crash_is_charged_to_the_steps_that_may_have_been_running_up_to_the_concurrency() {
-    let mut w = Flows::with(Supervision::default().concurrency(3));
-    let mut run = w.begin("1");
+    let mut w = with_workflow(Supervision::default().concurrency(3));
+    let mut run = w.begin_run("1");
     w.perform(&mut run, "retry is due", Err(Fault::Postponed(1)));
     w.perform(&mut run, "retry is later", Err(Fault::Postponed(HOUR)));
     let mut recorded = w.want(&mut run, "recorded", at_most_once());
@@ -56,13 +54,13 @@ fn w1_a_crash_is_charged_to_the_steps_that_may_have_been_running_up_to_the_concu
     w.join(&mut run, awaited);
     let charged = w.journal("1").into_iter().filter(|row| row.record.tally.interruptions == 1);
     assert_eq!(Vec::from_iter(charged.map(|row| row.name)), ["retry is due", "recorded", "third slot"]);
-    assert_eq!(w.run("1").record.tally.interruptions, 0);
+    assert_eq!(w.stored_run("1").record.tally.interruptions, 0);
 }
 
 #[test]
 fn f4_a_step_that_two_crashes_in_a_row_have_cut_off_runs_alone() {
-    let mut w = Flows::new();
-    let mut run = w.begin("1");
+    let mut w = with_workflow(Supervision::default());
+    let mut run = w.begin_run("1");
     let mut ran_alone = Vec::new();
     for time in [T, T + 1_000, T + 2_000] {
         let mut killer = w.want(&mut run, "killer", step());
@@ -75,31 +73,14 @@ fn f4_a_step_that_two_crashes_in_a_row_have_cut_off_runs_alone() {
 
 #[test]
 fn f5_a_panic_between_steps_is_charged_to_the_run_until_it_gets_a_step_further() {
-    let mut w = Flows::new();
-    let suspect = w.begin("1").suspect();
-    w.panic_in(suspect);
+    let mut w = with_workflow(Supervision::default());
+    let suspect = w.begin_run("1").suspect();
+    w.boot_after(panic_in(suspect));
     let mut run = w.wake_for_a_run();
-    let Record { tally, failure, .. } = w.run("1").record;
+    let Record { tally, failure, .. } = w.stored_run("1").record;
     assert_eq!((tally.failures, failure.map(|failure| failure.cause)), (1, Some(Cause::Panic)));
 
     w.perform(&mut run, "further", Ok(b""));
-    let Record { tally, failure, .. } = w.run("1").record;
+    let Record { tally, failure, .. } = w.stored_run("1").record;
     assert_eq!((tally.failures, failure), (0, None));
-}
-
-#[test]
-fn f6_a_run_that_cannot_be_read_is_reported_again_only_if_it_has_got_further() {
-    let mut w = Flows::new();
-    let mut run = w.begin("1");
-    let mut reports = Vec::new();
-    for gets_further in [false, false, true] {
-        if gets_further {
-            w.perform(&mut run, "further", Ok(b""));
-            assert!(!w.run("1").record.run.unwrap().was_parked, "a crash would bring the mark back");
-        }
-        w.leave(run, Ending::Unreadable("another shape".into()));
-        reports.push(w.scheduler.take_notices().iter().any(|notice| matches!(notice, Notice::Parked { .. })));
-        run = w.wake_for_a_run();
-    }
-    assert_eq!(reports, [true, false, true]);
 }

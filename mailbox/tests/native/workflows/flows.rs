@@ -1,105 +1,9 @@
-//! A world whose code has the workflow `Order`, the event `Approval`, and a handler for `Kind`.
+//! Taking up runs as the supervisor does, and playing their code.
 
-use std::{
-    ops::{Deref, DerefMut},
-    rc::Rc,
-};
+use super::*;
 
-pub use crate::world::*;
-
-/// It has to boot through its own methods, since the world's know nothing of workflows.
-pub struct Flows {
-    world: World,
-    /// The workflow's version from the next boot on.
-    pub version: u32,
-    boots: u128,
-}
-
-struct NoBlame;
-
-impl Blame for NoBlame {
-    fn blame(&self, _: Suspect) {}
-}
-
-impl Deref for Flows {
-    type Target = World;
-
-    fn deref(&self) -> &World {
-        &self.world
-    }
-}
-
-impl DerefMut for Flows {
-    fn deref_mut(&mut self) -> &mut World {
-        &mut self.world
-    }
-}
-
-/// The message of the run `order:key`.
-pub fn order(key: &str) -> NewMessage {
-    NewMessage { kind: "Order".into(), ..op(&format!("order:{key}"), 0) }
-}
-
-pub fn approval(key: &str, number: u32) -> NewMessage {
-    NewMessage { kind: "Approval".into(), ..op(&format!("Approval:{key}"), number) }
-}
-
-pub fn step() -> Wanted {
-    Wanted::Step(Rc::new(policy()))
-}
-
-pub fn sleep(span: Millis) -> Wanted {
-    Wanted::Sleep(When::After(span))
-}
-
-pub fn receive(key: &str) -> Wanted {
-    Wanted::Receive { kind: "Approval".into(), key: Some(key.into()), within: None }
-}
-
-pub fn to_stock(message: NewMessage) -> Mail {
-    Mail { receiver: name("STOCK:s"), location_hint: None, message }
-}
-
-/// The actor.
-impl Flows {
-    pub fn new() -> Self {
-        Self::with(Supervision::default())
-    }
-
-    pub fn with(rules: Supervision) -> Self {
-        let mut flows = Self { world: World::with(rules), version: 1, boots: 1 };
-        // The audit takes runs and events for parts of other queues.
-        flows.audits = false;
-        flows.reboot();
-        flows.started();
-        flows
-    }
-
-    /// Loses all that is in memory, as a crash, a deploy or an eviction does.
-    pub fn reboot(&mut self) {
-        self.boot_after(None);
-    }
-
-    /// Boots after a panic in the suspect's code.
-    pub fn panic_in(&mut self, suspect: Suspect) {
-        let seed = self.boots << 100;
-        self.boot_after(Some(Trap { suspect, panic: Some("oh no".into()), is_explained: true, was_alone: true, seed }));
-    }
-
-    fn boot_after(&mut self, trap: Option<Trap>) {
-        let mut settings = Settings::new("A", &[], 1, Ok(self.deploy.rules.clone()));
-        let workflow = Handling::Workflow { name: "order", version: self.version };
-        for (kind, handling) in [("Order", workflow), ("Approval", Handling::Event), ("Kind", Handling::Handler)] {
-            settings.add_kind(kind, Ok(policy()), |_| true);
-            settings.describe_kind(handling, false, None);
-        }
-        self.boots += 1;
-        let (sql, blame, address) = (self.disk.clone(), Rc::new(NoBlame), self.deploy.address.clone());
-        let boot =
-            Boot { sql, blame, trials: Trials::default(), address, seed: self.boots << 100, now: self.now, trap };
-        self.scheduler = Scheduler::open(settings, boot).unwrap();
-    }
-
+/// Finding a run.
+impl World {
     /// The run that goes to work after a call, with its journal read. Hooks succeed at once, and nothing is shipped.
     #[track_caller]
     pub fn resume(&mut self) -> Option<Activation> {
@@ -123,7 +27,7 @@ impl Flows {
 
     /// The same in a wake at `time`.
     #[track_caller]
-    pub fn wake(&mut self, time: Millis) -> Option<Activation> {
+    pub fn resume_at(&mut self, time: Millis) -> Option<Activation> {
         self.go_to(time).scheduler.arrive(Arrival::Wake { is_retry: false });
         let run = self.resume();
         self.scheduler.end_wake();
@@ -133,27 +37,27 @@ impl Flows {
     /// The same in the wakes that the actor asks for, up to the first that has a run.
     #[track_caller]
     pub fn wake_for_a_run(&mut self) -> Activation {
-        let run = (0..5).find_map(|_| self.wake(self.alarm_time().expect("no wake is due").max(self.now)));
+        let run = (0..5).find_map(|_| self.resume_at(self.alarm_time().expect("no wake is due").max(self.now)));
         run.expect("no run goes on")
     }
 
     /// Sends an order from outside, whose run begins at once.
     #[track_caller]
-    pub fn begin(&mut self, key: &str) -> Activation {
+    pub fn begin_run(&mut self, key: &str) -> Activation {
         self.call(order(key));
         self.resume().expect("it has not begun")
     }
 
     /// The run `order:key`, at work, at rest or dead.
     #[track_caller]
-    pub fn run(&self, key: &str) -> Listed {
+    pub fn stored_run(&self, key: &str) -> Listed {
         let is_it = |item: &Listed| item.record.run.is_some() && item.place.name.key == key;
         self.listed(&[Lane::Run, Lane::Dead]).into_iter().find(is_it).expect("there is no such run")
     }
 
     #[track_caller]
     pub fn journal(&self, key: &str) -> Vec<StepRow> {
-        self.list_steps(&self.run(key).place, 0, 1_000).unwrap().0
+        self.list_steps(&self.stored_run(key).place, 0, 1_000).unwrap().0
     }
 
     #[track_caller]
@@ -163,17 +67,17 @@ impl Flows {
 }
 
 /// A run's code.
-impl Flows {
+impl World {
     /// Comes to a name, and no further.
     #[track_caller]
-    pub fn open(&mut self, run: &mut Activation, name: &str, wanted: Wanted) -> Step {
+    pub fn open_step(&mut self, run: &mut Activation, name: &str, wanted: Wanted) -> Step {
         self.scheduler.open_step(run, name.into(), wanted).ok().expect("the run is halted")
     }
 
     /// Comes to several names in one poll, and sets them going.
     #[track_caller]
     pub fn join<const N: usize>(&mut self, run: &mut Activation, all: [(&str, Wanted); N]) -> [Step; N] {
-        let mut steps = all.map(|(name, wanted)| self.open(run, name, wanted));
+        let mut steps = all.map(|(name, wanted)| self.open_step(run, name, wanted));
         self.scheduler.begin_steps(run, &mut steps.each_mut()).unwrap();
         steps
     }
@@ -202,7 +106,7 @@ impl Flows {
     }
 
     #[track_caller]
-    pub fn declare(&mut self, run: &mut Activation, name: &str, undo: Wanted) {
+    pub fn declare_undo(&mut self, run: &mut Activation, name: &str, undo: Wanted) {
         assert!(self.scheduler.declare_undo(run, name.into(), undo).is_ok(), "the run is halted");
     }
 
@@ -227,10 +131,20 @@ impl Flows {
         self.leave(run, Ending::Wait(until, Some(self.scheduler.waiting_for(wait))))
     }
 
+    /// A new run that declares an undo of each size for another actor.
+    #[track_caller]
+    pub fn begin_with_undos(&mut self, key: &str, sizes: &[usize]) -> Activation {
+        let mut run = self.begin_run(key);
+        for (index, size) in sizes.iter().enumerate() {
+            self.declare_undo(&mut run, &index.to_string(), Wanted::UndoTo(to_stock(sized(*size, op("undo", 0)))));
+        }
+        run
+    }
+
     /// A new run that rests at once.
     #[track_caller]
     pub fn begin_waiting(&mut self, key: &str, wanted: Wanted) -> Step {
-        let mut run = self.begin(key);
+        let mut run = self.begin_run(key);
         let wait = self.want(&mut run, "wait", wanted);
         self.rest(run, &wait);
         wait

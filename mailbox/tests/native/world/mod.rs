@@ -9,11 +9,16 @@ mod outputs;
 mod runs;
 
 pub use std::time::Duration;
-use std::{ops::Deref, rc::Rc};
+use std::{cell::RefCell, ops::Deref, rc::Rc};
 
 pub use worker_mailbox::*;
 
-pub use self::{deploy::Deploy, inputs::*, outputs::*, runs::Begun};
+pub use self::{
+    deploy::{Deploy, Kind},
+    inputs::*,
+    outputs::*,
+    runs::Begun,
+};
 use super::disk::{Disk, counting_sql};
 
 pub struct World {
@@ -21,18 +26,22 @@ pub struct World {
     pub disk: Rc<Disk>,
     pub deploy: Deploy,
     pub now: Millis,
+    /// The audit knows only plain handlers: no groups, runs or events.
     pub audits: bool,
     /// Handlers and `failed` hooks that have not returned.
     tasks: Vec<(Begun, Run)>,
     notices: Vec<Notice>,
+    blamed: Rc<Blamed>,
     boots: u128,
 }
 
-/// Nothing traps here, so no note is needed.
-struct NoBlame;
+#[derive(Default)]
+struct Blamed(RefCell<Vec<Suspect>>);
 
-impl Blame for NoBlame {
-    fn blame(&self, _: Suspect) {}
+impl Blame for Blamed {
+    fn blame(&self, suspect: Suspect) {
+        self.0.borrow_mut().push(suspect);
+    }
 }
 
 impl Deref for World {
@@ -70,6 +79,20 @@ impl World {
         world
     }
 
+    /// An actor that has started, for so many rows that an audit after each step would take too long.
+    pub fn unaudited() -> Self {
+        Self { audits: false, ..Self::new() }
+    }
+
+    /// An actor that has started with these kinds, beside or in place of the usual ones. It is not audited.
+    pub fn declaring(rules: Supervision, kinds: impl IntoIterator<Item = Kind>) -> Self {
+        let mut deploy = Deploy { rules, ..Deploy::default() };
+        kinds.into_iter().for_each(|kind| deploy.declare(kind));
+        let mut world = Self { audits: false, ..Self::on(counting_sql(), deploy) };
+        world.started();
+        world
+    }
+
     /// An actor that does not exist yet.
     pub fn vacant() -> Self {
         Self::on(NativeSql::in_memory().unwrap(), Deploy::default())
@@ -77,7 +100,7 @@ impl World {
 
     /// The first release's database, with so many more operations, results and senders, a minute after it was written.
     pub fn of_format_1(more: u64) -> Self {
-        let deploy = Deploy { kinds: vec!["Kind", "Work", "Remind", "Novel"], ..Deploy::default() };
+        let deploy = Deploy { kinds: ["Kind", "Work", "Remind", "Novel"].map(Kind::new).into(), ..Deploy::default() };
         let mut world = Self::on(counting_sql(), deploy);
         let written = world.disk.plant_format_1();
         if more > 0 {
@@ -88,15 +111,20 @@ impl World {
     }
 
     pub fn on(native: NativeSql, deploy: Deploy) -> Self {
-        let disk = Rc::new(Disk::new(native));
-        let scheduler = open(&disk, &deploy, 1 << 100, T, None).unwrap();
-        Self { scheduler, disk, deploy, now: T, audits: true, tasks: Vec::new(), notices: Vec::new(), boots: 1 }
+        let (disk, blamed) = (Rc::new(Disk::new(native)), Rc::default());
+        let scheduler = open(&disk, &blamed, &deploy, 1 << 100, T, None).unwrap();
+        Self { scheduler, disk, deploy, now: T, audits: true, tasks: Vec::new(), notices: Vec::new(), blamed, boots: 1 }
     }
 
     pub fn go_to(&mut self, time: Millis) -> &mut Self {
         self.now = time;
         self.scheduler.set_time(time);
         self
+    }
+
+    /// Lets a millisecond pass, so that what the actor has just sent is due.
+    pub fn tick(&mut self) -> &mut Self {
+        self.go_to(self.now + 1)
     }
 
     /// Loses all that is in memory, as a crash, a deploy or an eviction does.
@@ -108,6 +136,13 @@ impl World {
         self.boot((self.boots + 1) << 100, None)
     }
 
+    /// Reopens with code that declares this kind. The audits end.
+    pub fn redeploy(&mut self, kind: Kind) {
+        self.deploy.declare(kind);
+        self.audits = false;
+        self.reopen();
+    }
+
     /// Overwrites the record of the message whose payload is this number, between two boots.
     pub fn plant_record(&mut self, number: u32, record: &[u8]) {
         self.disk.plant_record(number, record);
@@ -116,18 +151,21 @@ impl World {
 
     /// Boots and recovers after a panic in the suspect's code.
     pub fn trap(&mut self, suspect: Suspect) {
-        let seed = self.boots << 100;
-        let trap = Trap { suspect, panic: Some("oh no".into()), is_explained: true, was_alone: true, seed };
-        self.boot((self.boots + 1) << 100, Some(trap)).unwrap();
+        self.boot_after(panic_in(suspect));
         self.scheduler.arrive(Arrival::Recovery);
         assert!(self.ask(Turn::Free).unwrap().is_none(), "recovery starts no handler");
+    }
+
+    /// Boots after a trap has taken the present boot, and does not recover yet.
+    pub fn boot_after(&mut self, trap: Trap) {
+        self.boot((self.boots + 1) << 100, Some(Trap { seed: self.boots << 100, ..trap })).unwrap();
     }
 
     pub fn boot(&mut self, seed: u128, trap: Option<Trap>) -> Result<()> {
         self.boots += 1;
         self.tasks.clear();
         self.notices.clear();
-        self.scheduler = open(&self.disk, &self.deploy, seed, self.now, trap)?;
+        self.scheduler = open(&self.disk, &self.blamed, &self.deploy, seed, self.now, trap)?;
         Ok(())
     }
 
@@ -160,7 +198,14 @@ impl World {
     }
 }
 
-fn open(disk: &Rc<Disk>, deploy: &Deploy, seed: u128, now: Millis, trap: Option<Trap>) -> Result<Scheduler> {
-    let (sql, blame, address) = (disk.clone(), Rc::new(NoBlame), deploy.address.clone());
+fn open(
+    disk: &Rc<Disk>,
+    blamed: &Rc<Blamed>,
+    deploy: &Deploy,
+    seed: u128,
+    now: Millis,
+    trap: Option<Trap>,
+) -> Result<Scheduler> {
+    let (sql, blame, address) = (disk.clone(), blamed.clone(), deploy.address.clone());
     Scheduler::open(deploy.settings(), Boot { sql, blame, trials: Trials::default(), address, seed, now, trap })
 }

@@ -27,6 +27,19 @@ impl World {
         std::mem::take(&mut self.notices)
     }
 
+    /// Whom the scheduler has blamed since the last look, in order.
+    pub fn take_blamed(&self) -> Vec<Suspect> {
+        self.blamed.0.take()
+    }
+
+    /// The statements that `work` runs, and the rows that they return. The audits end, since they would count.
+    pub fn reads(&mut self, work: impl FnOnce(&mut Self)) -> (u64, u64) {
+        self.audits = false;
+        let (calls, rows) = (self.disk.calls.get(), self.disk.native.rows_returned());
+        work(self);
+        (self.disk.calls.get() - calls, self.disk.native.rows_returned() - rows)
+    }
+
     pub fn listed(&self, lanes: &[Lane]) -> Vec<Listed> {
         self.list(lanes, None, 1_000).unwrap().0
     }

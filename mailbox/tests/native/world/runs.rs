@@ -165,7 +165,7 @@ impl World {
     #[track_caller]
     pub fn park_next(&mut self) {
         let begun = self.start();
-        self.end(&begun, Ending::Unreadable("another shape".into()));
+        self.end(&begun, unreadable());
     }
 
     /// Completes all that one wake at `time` can start, and returns the payloads.
@@ -175,7 +175,7 @@ impl World {
 
     /// Gives up all that is due a millisecond from now.
     pub fn bury_all(&mut self) {
-        self.go_to(self.now + 1).auditing_once(|w| {
+        self.tick().auditing_once(|w| {
             while let Some(begun) = w.in_wake(Self::try_begin).unwrap() {
                 w.fail(&begun, permanent());
             }
@@ -207,6 +207,25 @@ impl World {
     pub fn ship(&mut self) -> Option<(Run, Outgoing)> {
         self.try_ship().unwrap()
     }
+
+    /// Has the first call refused from its first parcel on.
+    #[track_caller]
+    pub fn refuse(&mut self, kind: ErrorKind) {
+        let (call, _) = self.ship().expect("nothing is shipped");
+        self.answer(call, refusal(kind));
+    }
+
+    /// Has the first call accepted in full, and returns what it carried.
+    pub fn accept(&mut self) -> Option<Shipment> {
+        let (call, Outgoing { shipment, .. }) = self.ship()?;
+        self.answer(call, Reception { accepted: shipment.parcels.len(), refusal: None });
+        Some(shipment)
+    }
+
+    /// Has all that is due accepted, a call in each millisecond, and returns it.
+    pub fn deliver(&mut self) -> Vec<Parcel> {
+        std::iter::from_fn(|| self.tick().accept()).flat_map(|shipment| shipment.parcels).collect()
+    }
 }
 
 /// The supervisor's loop.
@@ -215,6 +234,11 @@ impl World {
     pub fn end_run(&mut self, run: Run, ending: Ending) -> Result<Result<(), String>> {
         let finished = self.scheduler.finish(run, ending);
         self.publish(finished)
+    }
+
+    /// Ends a call to another actor.
+    pub fn answer(&mut self, call: Run, reception: Reception) {
+        drop(self.end_run(call, Ending::Received(reception)).unwrap());
     }
 
     /// The next request, shipment or handler.

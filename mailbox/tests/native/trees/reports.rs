@@ -1,6 +1,6 @@
 //! What a listed actor tells the directory, and when.
 
-use super::{overtaking::deliver, world::*};
+use super::*;
 
 const APART: Millis = 30_000;
 
@@ -22,7 +22,7 @@ fn unsent(w: &World) -> Vec<(Millis, Option<Condition>)> {
 fn t8_a_new_actor_reports_in_its_next_wake() {
     let mut w = listed();
     assert_eq!(unsent(&w), [(T + 1, Some(Condition::Healthy))]);
-    let [Parcel { message, .. }] = &deliver(&mut w)[..] else { panic!("there is not one report") };
+    let [Parcel { message, .. }] = &w.deliver()[..] else { panic!("there is not one report") };
     assert_eq!((&*message.kind, &message.name), ("Report", &name("Report")));
     assert_eq!(codec::decode::<Report>("report", &message.payload).unwrap().actor, name("A:a"));
 }
@@ -30,10 +30,10 @@ fn t8_a_new_actor_reports_in_its_next_wake() {
 #[test]
 fn t8_a_report_leaves_30_seconds_after_the_one_before_also_that_of_a_new_actor_under_the_same_name() {
     let mut w = listed();
-    deliver(&mut w);
+    w.deliver();
     w.steer(Command::Suspend);
     assert_eq!(unsent(&w), [(T + 1 + APART, Some(Condition::Suspended))]);
-    deliver(w.go_to(T + APART));
+    w.go_to(T + APART).deliver();
     w.go_to(T + HOUR).steer(Command::Destroy);
     w.go_to(T + HOUR + 1).started();
     assert_eq!(unsent(&w), [(T + HOUR + 1, None), (T + HOUR + 1 + APART, Some(Condition::Healthy))]);
@@ -54,10 +54,10 @@ fn t8_a_change_replaces_a_report_that_has_yet_to_leave_unless_its_time_has_come(
 #[test]
 fn t8_a_destroyed_actor_leaves_the_list_without_the_usual_wait_and_then_has_no_table() {
     let mut w = listed();
-    deliver(&mut w);
+    w.deliver();
     w.go_to(T + 10).steer(Command::Destroy);
     assert_eq!(unsent(&w), [(T + 11, None)]);
-    assert_eq!((deliver(&mut w).len(), w.disk.has_tables()), (1, false));
+    assert_eq!((w.deliver().len(), w.disk.has_tables()), (1, false));
 }
 
 #[test]
@@ -69,14 +69,14 @@ fn t8_an_actor_enrols_and_leaves_at_its_first_start_after_a_deploy() {
         w.go_to(w.now + HOUR).reopen();
         w.started();
         assert_eq!(unsent(&w), [(w.now + 1, condition)]);
-        deliver(&mut w);
+        w.deliver();
     }
 }
 
 #[test]
 fn c1_a_start_with_nothing_to_report_does_not_touch_storage() {
     let mut w = listed();
-    deliver(&mut w);
+    w.deliver();
     w.audits = false;
     w.go_to(T + HOUR).reopen();
     let before = w.disk.calls.get();
@@ -88,10 +88,10 @@ fn c1_a_start_with_nothing_to_report_does_not_touch_storage() {
 fn t8_the_last_error_is_reported_for_as_long_as_there_are_dead_letters() {
     let mut w = listed();
     let latest = |w: &mut World| {
-        let status = status(&deliver(w.go_to(w.now + APART)).pop().unwrap().message.payload).unwrap();
+        let status = status(&w.go_to(w.now + APART).deliver().pop().unwrap().message.payload).unwrap();
         (status.dead, status.last_error)
     };
-    deliver(&mut w);
+    w.deliver();
     w.send(op("a", 1));
     w.bury_all();
     assert_eq!(latest(&mut w), (1, Some("hopeless".into())));

@@ -1,31 +1,8 @@
-//! Counting what an actor uses.
+//! Counting what an actor uses, and its warning of many wakes.
 
-use std::rc::Rc;
+use super::*;
 
-use super::{declarations::boot_with, disk::Disk, world::*};
-
-const MIDNIGHT: Millis = 12 * 24 * HOUR;
-
-/// Storage that reports its rows, as a host's does.
-struct Metered(Rc<Disk>);
-
-impl Sql for Metered {
-    fn run(&self, statement: &'static str, params: &[Param<'_>]) -> Result<Vec<Vec<Value>>> {
-        self.0.run(statement, params)
-    }
-
-    fn run_text(&self, text: &str, params: &[Param<'_>]) -> Result<Table> {
-        self.0.run_text(text, params)
-    }
-
-    fn transaction(&self, body: &mut dyn FnMut() -> bool) -> Result<()> {
-        self.0.transaction(body)
-    }
-
-    fn take_rows(&self) -> (u64, u64) {
-        self.0.native.take_rows()
-    }
-}
+const MIDNIGHT: Millis = 12 * DAY;
 
 /// Wakes so many times with nothing to do. Returns the wakes, counted from 1, in which the actor has warned.
 fn warnings(w: &mut World, wakes: u64) -> Vec<u64> {
@@ -44,10 +21,7 @@ fn attempt_at(w: &mut World, time: Millis) {
 #[test]
 fn t6_each_row_written_is_counted_once_and_is_stored_by_the_commit_that_writes_it() {
     let mut w = World::vacant();
-    let mut settings = Settings::new("A", &[], 1, Ok(Supervision::default()));
-    settings.add_kind("Kind", Ok(policy()), |_| true);
-    let sql = Rc::new(Metered(w.disk.clone()));
-    boot_with(&mut w, settings, sql);
+    w.disk.is_metered.set(true);
     w.started();
     for count in [1, 20, 3] {
         w.send_all((0..count).map(|n| op("a", n)));

@@ -1,6 +1,6 @@
 //! An actor that suspends itself: past its budget, or when no Worker attends to it.
 
-use super::world::*;
+use super::*;
 
 const WINDOW: Millis = 10_000;
 const LIMIT: Millis = 100_000;
@@ -81,4 +81,14 @@ fn t7_a_query_is_stored_only_when_it_is_over_a_hundredth_of_the_limit_after_the_
     w.reopen();
     assert_eq!((w.wake_at(T + step + 2 + LIMIT), rule(&w)), (vec![], Some(Rule::Unattended)));
     assert_eq!(attend(World::new().go_to(T + HOUR), T + HOUR), 0, "without a limit");
+}
+
+#[test]
+fn t7_the_error_of_an_actor_that_has_suspended_itself_names_the_rule() {
+    let rules =
+        [(Rule::Budget { limit: 7, of: "wakes".into() }, "budget of 7 wakes"), (Rule::Unattended, "unattended")];
+    for (rule, words) in rules {
+        let suspension = Some(Suspension { until: None, refused: None, rule: Some(rule) });
+        assert!(Lifecycle { suspension, ..Lifecycle::default() }.error().unwrap().contains(words));
+    }
 }

@@ -1,25 +1,15 @@
 //! How the links of parents, children and watchers begin and end, and what is told along them.
 
-use super::{
-    outbox::one_parcel,
-    overtaking::{deliver, refuse},
-    world::*,
-};
+use super::*;
 
 fn spawn(child: &str) -> Effect {
     Effect::Spawn(Mail { receiver: name(child), location_hint: None, message: op("work", 0) })
 }
 
-fn tie(from: &str, number: u64) -> Box<Tie> {
-    Box::new(Tie { from: name(from), to: name("A:a"), number })
-}
-
 /// It is never taken for a repeat.
 fn shipment(w: &mut World, post: Post) -> Shipment {
-    w.go_to(w.now + 1);
-    let mut shipment = one_parcel("other", 1, w.now, op("work", 0));
-    shipment.parcels[0].post = Some(post);
-    shipment
+    w.tick();
+    one_post("other", w.now, post, op("work", 0))
 }
 
 fn receive(w: &mut World, post: Post) {
@@ -51,7 +41,18 @@ fn told(w: &mut World) -> Vec<(Happening, Hearing)> {
         }
         other => panic!("{other:?} is no event"),
     };
-    deliver(w).into_iter().map(open).collect()
+    w.deliver().into_iter().map(open).collect()
+}
+
+/// Delivers these links in turn, each as if the receiver had never heard from its sender. Returns who hears of trouble.
+fn hearing_after(numbers: [u64; 2], post: fn(Box<Tie>) -> Post) -> Hearing {
+    let mut w = World::new();
+    for (sender, number) in ["first", "second"].into_iter().zip(numbers) {
+        let shipment = one_post(sender, 1, post(tie("P:p", number)), op("work", 0));
+        assert_eq!(w.receive(&shipment), Reception { accepted: 1, refusal: None });
+    }
+    w.steer(Command::Suspend);
+    told(&mut w).pop().unwrap().1
 }
 
 #[test]
@@ -69,7 +70,7 @@ fn t1_a_parent_hears_under_its_childs_name_that_a_message_waits_for_a_deploy() {
     w.deploy.can_read = |_| false;
     w.reopen();
     w.park_next();
-    let [Parcel { message, .. }] = &deliver(&mut w)[..] else { panic!("there is not one event") };
+    let [Parcel { message, .. }] = &w.deliver()[..] else { panic!("there is not one event") };
     assert_eq!((&*message.kind, &message.name), ("ActorEvent", &name("ActorEvent:A/a")));
     let news = News { actor: name("A:a"), change: Happening::Became(Condition::AwaitingDeploy) };
     assert_eq!(codec::decode::<News>("news", &message.payload).unwrap(), news);
@@ -98,7 +99,7 @@ fn t4_an_event_for_a_watch_that_is_gone_is_answered_with_an_unwatch_unless_it_en
         let mut w = World::new();
         receive(&mut w, Post::Event(Box::new(hearing)));
         assert_eq!(w.counts().pending, 0);
-        assert_eq!(Vec::from_iter(deliver(&mut w).into_iter().map(|parcel| parcel.post)), answers);
+        assert_eq!(Vec::from_iter(w.deliver().into_iter().map(|parcel| parcel.post)), answers);
     }
 }
 
@@ -106,7 +107,7 @@ fn t4_an_event_for_a_watch_that_is_gone_is_answered_with_an_unwatch_unless_it_en
 fn t4_a_watch_that_is_refused_for_good_is_a_dead_letter_and_leaves_no_link() {
     let mut w = World::new();
     w.effect(Effect::Watch(name("B:b")));
-    refuse(&mut w, ErrorKind::Misconfigured);
+    w.tick().refuse(ErrorKind::Misconfigured);
     let Record { kind, onward, .. } = w.listed(&[Lane::Dead]).remove(0).record;
     assert_eq!((&*kind, onward.unwrap().name), ("watch", name("watch")));
     w.effect(Effect::Destroy);
@@ -121,7 +122,7 @@ fn t4_a_cancelled_spawn_is_checked_once_and_its_link_ends_if_the_check_is_refuse
         w.operate(Action::Cancel, Selection::Outbox);
         assert_eq!((outbox(&w), children(&w)), (vec!["link check".into()], vec![name("C:c")]));
         if is_refused {
-            refuse(&mut w, ErrorKind::Misconfigured);
+            w.tick().refuse(ErrorKind::Misconfigured);
         } else {
             w.operate(Action::Cancel, Selection::Outbox);
         }
@@ -133,7 +134,7 @@ fn t4_a_cancelled_spawn_is_checked_once_and_its_link_ends_if_the_check_is_refuse
 fn t4_the_check_of_a_link_outlasts_an_erase_that_overtakes_it() {
     let mut w = World::new();
     w.effect(spawn("C:c"));
-    refuse(&mut w, ErrorKind::MailboxFull);
+    w.tick().refuse(ErrorKind::MailboxFull);
     for expected in [&["link check", "action"][..], &["link check", "action", "action"]] {
         w.effect(Effect::Direct(name("C:c"), Direction::Erase));
         assert_eq!(outbox(&w), expected);
@@ -155,8 +156,7 @@ fn t4_a_cascade_erases_only_the_child_of_that_parent_by_that_link_or_an_earlier_
 
 #[test]
 fn t4_a_child_that_is_spawned_again_during_a_cascade_is_erased_first_and_then_kept() {
-    let mut w = World::new();
-    w.audits = false;
+    let mut w = World::unaudited();
     w.apply((100..203).map(|n| spawn(&format!("C:{n}"))));
     w.effect(Effect::Destroy);
     assert_eq!((w.counts().outgoing, children(&w)), (103 + 100, vec![]));
@@ -192,4 +192,26 @@ fn t4_a_link_that_a_spawn_has_kept_through_an_erase_ends_silently_when_the_sweep
     w.sweep_to_the_end();
     let told = Vec::from_iter(told(&mut w).iter().map(|(_, it)| (it.ends_links, it.keeps_parent, it.is_silent)));
     assert_eq!((told, w.disk.has_tables()), (vec![(true, true, false), (true, false, true)], false));
+}
+
+#[test]
+fn t1_a_child_reports_under_its_newest_spawn_in_whatever_order_they_arrive() {
+    for numbers in [[1, 2], [2, 1]] {
+        assert_eq!(hearing_after(numbers, |tie| Post::Spawn { tie, renews: false }).as_parent, Some(2));
+    }
+}
+
+#[test]
+fn t1_an_actor_reports_under_its_newest_watch_in_whatever_order_they_arrive() {
+    for numbers in [[1, 2], [2, 1]] {
+        assert_eq!(hearing_after(numbers, Post::Watch).as_watcher, Some(2));
+    }
+}
+
+#[test]
+fn t4_a_child_tells_its_parent_that_the_link_ends_once_its_spawn_has_been_handled() {
+    let mut w = child();
+    assert_eq!(w.run_all(), [0]);
+    w.steer(Command::Destroy);
+    assert!(matches!(&told(&mut w)[..], [(_, hearing)] if hearing.ends_links && !hearing.keeps_parent));
 }

@@ -1,24 +1,6 @@
 //! The actions that go past what a full receiver has refused.
 
-use super::world::*;
-
-/// Has the next shipment refused from its first parcel on.
-pub fn refuse(w: &mut World, kind: ErrorKind) {
-    let (call, _) = w.go_to(w.now + 1).ship().unwrap();
-    let reception = Reception { accepted: 0, refusal: Some(Error::new(kind, "no")) };
-    drop(w.end_run(call, Ending::Received(reception)).unwrap());
-}
-
-/// Has all that is due accepted, and returns it.
-pub fn deliver(w: &mut World) -> Vec<Parcel> {
-    let mut parcels = Vec::new();
-    while let Some((call, Outgoing { shipment, .. })) = w.go_to(w.now + 1).ship() {
-        let reception = Reception { accepted: shipment.parcels.len(), refusal: None };
-        drop(w.end_run(call, Ending::Received(reception)).unwrap());
-        parcels.extend(shipment.parcels);
-    }
-    parcels
-}
+use super::*;
 
 fn send(number: u32) -> Effect {
     send_to("B:b", op("work", number))
@@ -34,14 +16,14 @@ fn delivered(w: &mut World) -> Vec<String> {
         Some(Post::Direct { action, .. }) => format!("{action:?}"),
         _ => parcel.message.payload[0].to_string(),
     };
-    deliver(w).into_iter().map(describe).collect()
+    w.deliver().into_iter().map(describe).collect()
 }
 
 #[test]
 fn t3_an_action_keeps_its_place_while_the_receiver_has_room_or_is_only_unreachable() {
     let mut w = World::new();
     w.apply([send(1), direct(Direction::Erase), send(2)]);
-    refuse(&mut w, ErrorKind::Unavailable);
+    w.tick().refuse(ErrorKind::Unavailable);
     w.effect(direct(Direction::Suspend));
     assert!(delivered(&mut w).is_empty());
     assert_eq!(delivered(w.go_to(T + HOUR)), ["1", "Erase", "2", "Suspend"]);
@@ -54,16 +36,17 @@ fn t3_an_action_overtakes_refused_sends_and_only_an_erase_cancels_them() {
             let mut w = World::new();
             w.apply([send(1), send(2)]);
             if is_known_to_be_full {
-                refuse(&mut w, ErrorKind::MailboxFull);
+                w.tick().refuse(ErrorKind::MailboxFull);
             }
             w.apply([direct(action), send(3)]);
             if !is_known_to_be_full {
-                refuse(&mut w, ErrorKind::MailboxFull);
+                w.tick().refuse(ErrorKind::MailboxFull);
             }
             let mut all = delivered(&mut w);
-            assert!(all.contains(&format!("{action:?}")), "{all:?}");
+            let place = all.iter().position(|parcel| *parcel == format!("{action:?}")).expect("it has not overtaken");
+            assert!(!all[..place].contains(&"1".into()), "{all:?}");
+            all.remove(place);
             all.extend(delivered(w.go_to(T + HOUR)));
-            all.retain(|parcel| *parcel != format!("{action:?}"));
             assert_eq!(all, later);
         }
     }
@@ -73,9 +56,9 @@ fn t3_an_action_overtakes_refused_sends_and_only_an_erase_cancels_them() {
 fn t3_later_actions_follow_one_that_has_overtaken_and_is_still_on_its_way() {
     let mut w = World::new();
     w.effect(send(1));
-    refuse(&mut w, ErrorKind::MailboxFull);
+    w.tick().refuse(ErrorKind::MailboxFull);
     w.effect(direct(Direction::Suspend));
-    let (slow, _) = w.go_to(w.now + 1).ship().unwrap();
+    let (slow, _) = w.tick().ship().unwrap();
     assert_eq!(delivered(w.go_to(T + 1_000)), ["1"]);
     w.effect(direct(Direction::Resume));
     assert!(delivered(&mut w).is_empty());
@@ -86,12 +69,9 @@ fn t3_later_actions_follow_one_that_has_overtaken_and_is_still_on_its_way() {
 #[test]
 fn c1_a_refusal_does_not_read_a_backlog_in_which_nothing_can_overtake() {
     let [few, many] = [110, 330].map(|count| {
-        let mut w = World::new();
-        w.audits = false;
+        let mut w = World::unaudited();
         w.apply((0..count).map(send));
-        let before = w.disk.native.rows_returned();
-        refuse(&mut w, ErrorKind::MailboxFull);
-        w.disk.native.rows_returned() - before
+        w.tick().reads(|w| w.refuse(ErrorKind::MailboxFull)).1
     });
     assert_eq!(few, many);
 }
