@@ -164,7 +164,8 @@ impl Scheduler {
     }
 
     pub(super) fn next_shipment(&mut self, _: Turn) -> Result<Option<Work>> {
-        let Some(mut front) = self.first_open(&[Track::Outbox])? else { return Ok(None) };
+        let Some(front) = self.first_open(&[Track::Outbox])? else { return Ok(None) };
+        let Some(mut front) = self.store.first_to_ship(front)? else { return Ok(Some(Work::Done)) };
         if front.is_damaged() {
             return self.end_damaged(front).map(Some);
         }

@@ -129,7 +129,8 @@ impl Scheduler {
     fn gate_of_name(&self, front: &Front) -> Option<Gate> {
         let name = &front.place.name;
         if front.track == Track::Outbox {
-            return self.running.is_calling(name).then_some(Gate::Blocked(Why::NameIsHeld));
+            let is_overtaken = *name == name.ordinary() && self.running.is_calling(&name.urgent());
+            return (is_overtaken || self.running.is_calling(name)).then_some(Gate::Blocked(Why::NameIsHeld));
         }
         if front.ready == NEVER || front.place.lane == Lane::Group {
             return None;
@@ -220,7 +221,8 @@ impl Scheduler {
 
     /// The fronts on a track up to the first whose name is free. Those behind it cannot start sooner.
     fn candidates(&self, track: Track) -> Result<Vec<Front>> {
-        let held = if track == Track::Outbox { self.running.open_calls().0 } else { self.running.voided() };
+        // A call that has overtaken holds two queues.
+        let held = if track == Track::Outbox { 2 * self.running.open_calls().0 } else { self.running.voided() };
         self.store.fronts_until(track, held, &|front| self.gate_of_name(front).is_none())
     }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{
     Store,
-    format::{Entry, Lane, Onward, Place, Record},
+    format::{Entry, Lane, Onward, Place, Record, Track},
     transact,
 };
 use crate::{DIRECTORY, Direction, Mail, Millis, Name, NewMessage, Parcel, Post, Result, Shipment, codec};
@@ -72,6 +72,19 @@ impl Store {
         last_erase.map_or(Ok(()), |seq| self.discard_outgoing(&front.name, seq))
     }
 
+    /// What to ship when the turn of `front` comes. What has overtaken stays ahead, or an erase could take a later send.
+    pub(crate) fn first_to_ship(&mut self, mut front: Entry) -> Result<Option<Entry>> {
+        let receiver = &front.place.name;
+        let urgent = if *receiver == receiver.ordinary() { self.urgent_front(receiver)? } else { None };
+        match urgent.as_ref().and_then(|urgent| urgent.turn) {
+            Some(turn @ (Track::Outbox, ready)) if ready > self.now => {
+                transact(self, |store| store.set_turn(&mut front, Some(turn))).map(|()| None)
+            }
+            Some((Track::Outbox, _)) => Ok(urgent),
+            _ => Ok(Some(front)),
+        }
+    }
+
     /// Notes when an action is first shipped, which its receiver has to know of a repeat.
     pub(crate) fn note_shipping(&mut self, front: &mut Entry) -> Result<()> {
         let post = front.record.onward.as_mut().and_then(|onward| onward.post.as_mut());
@@ -107,7 +120,11 @@ impl Store {
     }
 
     pub(super) fn has_urgent(&self, receiver: &Name) -> Result<bool> {
-        Ok(self.front(&Place { lane: Lane::Outbox, name: receiver.urgent(), due: 0, seq: 0 })?.is_some())
+        Ok(self.urgent_front(receiver)?.is_some())
+    }
+
+    fn urgent_front(&self, receiver: &Name) -> Result<Option<Entry>> {
+        self.front(&Place { lane: Lane::Outbox, name: receiver.urgent(), due: 0, seq: 0 })
     }
 
     /// The messages at the front of a receiver's queue.

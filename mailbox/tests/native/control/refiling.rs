@@ -90,7 +90,7 @@ fn l1_a_higher_rate_frees_what_the_old_one_held() {
 }
 
 #[test]
-fn c1_a_new_rate_writes_no_message_again() {
+fn l4_a_new_rate_leaves_the_stored_messages_as_they_were() {
     let mut w = with_kind(grouped(policy()));
     w.send_all([op("a", 1), alarm("a", 2), later(3)]);
     let running = w.start();

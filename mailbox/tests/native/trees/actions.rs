@@ -43,9 +43,7 @@ fn t3_an_action_overtakes_refused_sends_and_only_an_erase_cancels_them() {
                 w.tick().refuse(ErrorKind::MailboxFull);
             }
             let mut all = delivered(&mut w);
-            let place = all.iter().position(|parcel| *parcel == format!("{action:?}")).expect("it has not overtaken");
-            assert!(!all[..place].contains(&"1".into()), "{all:?}");
-            all.remove(place);
+            assert_eq!(all.remove(0), format!("{action:?}"));
             all.extend(delivered(w.go_to(T + HOUR)));
             assert_eq!(all, later);
         }
@@ -59,11 +57,23 @@ fn t3_later_actions_follow_one_that_has_overtaken_and_is_still_on_its_way() {
     w.tick().refuse(ErrorKind::MailboxFull);
     w.effect(direct(Direction::Suspend));
     let (slow, _) = w.tick().ship().unwrap();
-    assert_eq!(delivered(w.go_to(T + 1_000)), ["1"]);
-    w.effect(direct(Direction::Resume));
+    w.go_to(T + 1_000).effect(direct(Direction::Resume));
     assert!(delivered(&mut w).is_empty());
     drop(slow);
-    assert_eq!(delivered(&mut w), ["Suspend", "Resume"]);
+    assert_eq!(delivered(&mut w), ["Suspend", "Resume", "1"]);
+}
+
+#[test]
+fn t3_a_later_send_waits_for_an_erase_that_has_overtaken_and_failed() {
+    let mut w = World::new();
+    w.effect(send(1));
+    w.tick().refuse(ErrorKind::MailboxFull);
+    w.effect(direct(Direction::Erase));
+    w.tick().refuse(ErrorKind::Unavailable);
+    w.apply([send(2), send_to("B:other", op("work", 3))]);
+    assert_eq!(delivered(&mut w), ["3"]);
+    assert!(w.deadline().unwrap().time > w.now + 1, "the send that waits needs no wake of its own");
+    assert_eq!(delivered(w.go_to(T + HOUR)), ["Erase", "2"]);
 }
 
 #[test]
