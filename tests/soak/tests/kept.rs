@@ -181,6 +181,11 @@ fn a6_a_crowd_of_suspects_does_not_spin() {
 }
 
 #[test]
+fn w1_a_step_that_was_cut_off_while_unpolled_cannot_give_its_run_up() {
+    assert_stays_mended("panic-of-an-unpolled-step");
+}
+
+#[test]
 fn the_first_seeds_meet_every_fault_and_every_outcome() {
     // For each world: how many seeds, and the kinds of faults and of outcomes that it has.
     for ((_, plan_of), (seeds, faults, outcomes)) in

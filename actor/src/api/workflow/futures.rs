@@ -60,7 +60,7 @@ impl<'a, T: Serialize + DeserializeOwned + 'a> Step<'a, T> {
                             return result;
                         }
                     }
-                    Order::Probe | Order::Continue => {}
+                    Order::Probe | Order::Continue | Order::LastPoll => {}
                 }
             }
         });

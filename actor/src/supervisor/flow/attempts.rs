@@ -126,7 +126,7 @@ impl Drive<'_> {
     /// Ends an attempt that has not returned. Its future is dropped after one more poll.
     fn void(&mut self, id: u32, fault: Fault) -> Result<(), Halt> {
         self.finish(id, Err(fault))?;
-        self.order(id, Order::Probe, Suspect::Hook).map(drop)
+        self.order(id, Order::LastPoll, Suspect::Hook).map(drop)
     }
 
     fn finish(&mut self, id: u32, ended: Ended) -> Result<(), Halt> {

@@ -126,7 +126,7 @@ fn discard(this: &mut Supervisor, mut code: Box<Code>) {
         for attempt in std::mem::take(&mut code.tries) {
             attempt.scope.void();
             if let Some(port) = code.open.get(&attempt.port).map(|open| open.port.clone()) {
-                let _ = code.poll(Some((&port, Order::Probe)));
+                let _ = code.poll(Some((&port, Order::LastPoll)));
             }
         }
         drop(code);

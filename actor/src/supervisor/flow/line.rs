@@ -59,6 +59,8 @@ pub(crate) enum Order {
     Begin(Box<Handover>, Waker),
     /// Poll the attempt.
     Continue,
+    /// Poll an attempt that no longer counts, so that it sees its signal.
+    LastPoll,
     Return(StepResult),
 }
 
@@ -120,6 +122,13 @@ impl Port {
         self.waker.take().into_iter().for_each(Waker::wake);
     }
 
+    fn has_last_poll(&self) -> bool {
+        let order = self.order.take();
+        let is_last_poll = matches!(order, Some(Order::LastPoll));
+        self.order.set(order);
+        is_last_poll
+    }
+
     /// Takes back an order that the future has not taken. The supervisor then hears when it is next polled.
     pub fn take_back(&self) -> bool {
         let is_ignored = self.order.take().is_some();
@@ -152,7 +161,10 @@ impl Plug {
         let mut is_first_poll = true;
         poll_fn(|cx| {
             let is_voided = scope.is_voided();
-            // One that no longer counts is polled once more, so that it sees its signal.
+            // In any other poll, a panic of its own would be charged to the run or to another step.
+            if is_voided && !self.port.has_last_poll() {
+                return Poll::Ready(());
+            }
             if !is_voided && !std::mem::take(&mut is_first_poll) && self.poll_order(cx).is_pending() {
                 return Poll::Pending;
             }
