@@ -221,8 +221,7 @@ impl Scheduler {
 
     /// The fronts on a track up to the first whose name is free. Those behind it cannot start sooner.
     fn candidates(&self, track: Track) -> Result<Vec<Front>> {
-        // A call that has overtaken holds two queues.
-        let held = if track == Track::Outbox { 2 * self.running.open_calls().0 } else { self.running.voided() };
+        let held = if track == Track::Outbox { self.running.held_queues() } else { self.running.voided() };
         self.store.fronts_until(track, held, &|front| self.gate_of_name(front).is_none())
     }
 

@@ -112,6 +112,13 @@ impl Running {
         self.count(&|role| matches!(role, Role::Shipment { receiver, .. } if receiver == wanted)) > 0
     }
 
+    /// How many queues of the outbox wait for an open call. One that has overtaken holds two.
+    pub fn held_queues(&self) -> usize {
+        let has_overtaken =
+            |role: &Role| matches!(role, Role::Shipment { receiver, .. } if *receiver == receiver.urgent());
+        self.open_calls().0 + self.count(&has_overtaken)
+    }
+
     /// How many calls to other actors are open, and the bytes in them.
     pub fn open_calls(&self) -> (usize, usize) {
         self.0.borrow().others.iter().fold((0, 0), |(calls, sum), role| match **role {

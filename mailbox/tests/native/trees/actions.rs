@@ -77,6 +77,17 @@ fn t3_a_later_send_waits_for_an_erase_that_has_overtaken_and_failed() {
 }
 
 #[test]
+fn b1_a_receiver_whose_sends_wait_for_an_open_call_that_has_overtaken_delays_no_other() {
+    let mut w = World::new();
+    w.effect(send(1));
+    w.tick().refuse(ErrorKind::MailboxFull);
+    w.effect(direct(Direction::Suspend));
+    let _slow = w.tick().ship().unwrap();
+    w.go_to(T + 1_000).effect(send_to("B:other", op("work", 2)));
+    assert_eq!(delivered(&mut w), ["2"]);
+}
+
+#[test]
 fn c1_a_refusal_does_not_read_a_backlog_in_which_nothing_can_overtake() {
     let [few, many] = [110, 330].map(|count| {
         let mut w = World::unaudited();
