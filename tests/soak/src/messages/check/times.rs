@@ -53,7 +53,10 @@ fn check_run_now(history: &History<'_>, job: JobId, call: usize) -> Verdict {
 /// An operation with nothing before it waits only for `started`, or for a mishap to be mended.
 fn check_stall(history: &History<'_>, job: JobId, call: usize, place: usize) -> Verdict {
     let node = history.plan.jobs[job].node;
-    let is_starting = history.runs_on(node).any(|run| run.id < place && run.gone > place && run.occurrence().is_none());
+    // A slow `started` may end between the look at the actor and the note of what it showed.
+    let looked = history.first_place_at(history.time(place));
+    let until = if looked > call { looked } else { place };
+    let is_starting = history.runs_on(node).any(|run| run.id < place && run.gone > until && run.occurrence().is_none());
     let recently = history.first_place_at(history.time(call) - LONGEST_STALL);
     let is_mending = history.crashes(node, recently.saturating_sub(1), place) + history.traps(call, place) > 0;
     require!(is_starting || is_mending, "A5, C2: job {job} did not start at once");
