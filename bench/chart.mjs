@@ -22,7 +22,7 @@ export function chart(get) {
 <title>worker-actor beside a hand-written mailbox, agents and @cloudflare/actors. Shorter bars are better.</title>
 <rect width="${WIDTH}" height="${HEIGHT}" rx="8" fill="#fff"/>
 ${PANELS.map((each, index) => panel(each, index, get)).join("\n")}
-<text x="${MARGIN}" y="${HEIGHT - MARGIN}" font-size="12" fill="#59636e">Shorter is better. Local workerd on a shared machine; times are medians. floor is a hand-written mailbox with no retries.</text>
+<text x="${MARGIN}" y="${HEIGHT - MARGIN}" font-size="12" fill="#59636e">Shorter is better. Local workerd; times are medians. floor is a hand-written mailbox with no retries.</text>
 </svg>
 `;
 }
