@@ -165,14 +165,14 @@ impl Scheduler {
 
     pub(super) fn next_shipment(&mut self, _: Turn) -> Result<Option<Work>> {
         let Some(front) = self.first_open(&[Track::Outbox])? else { return Ok(None) };
-        let Some(mut front) = self.store.first_to_ship(front)? else { return Ok(Some(Work::Done)) };
+        let Some((mut front, before)) = self.store.first_to_ship(front)? else { return Ok(Some(Work::Done)) };
         if front.is_damaged() {
             return self.end_damaged(front).map(Some);
         }
         // A receiver that kills the process may take this sender along, which then has counted no attempt.
         let again = front.record.tally.attempts > 0 || self.recovery.is_wary_of(&front);
         let receiver = front.place.name.clone();
-        let mut shipment = self.store.shipment(self.settings.binding(), &receiver)?;
+        let mut shipment = self.store.shipment(self.settings.binding(), &receiver, before)?;
         self.store.note_shipping(&mut front)?;
         // The first release refuses a whole call for one parcel that it does not know.
         let plain = shipment.parcels.iter().take_while(|parcel| parcel.post.is_none()).count();

@@ -14,7 +14,9 @@ impl Scheduler {
     pub fn next_wake(&self) -> Result<Option<Deadline>> {
         let earliest = self.deadlines()?.into_iter().min_by_key(|deadline| deadline.time);
         // What a storage error kept from happening has to be tried again, and not before the pause is over.
-        Ok(self.pace.stalled_until(self.now()).map(|time| Deadline { time, why: Why::Stall }).or(earliest))
+        let Some(until) = self.pace.stalled_until(self.now()) else { return Ok(earliest) };
+        let time = if self.is_busy() { until.min(self.now() + self.watchdog()) } else { until };
+        Ok(Some(Deadline { time, why: Why::Stall }))
     }
 
     /// When to ask for work again without waiting for a wake.

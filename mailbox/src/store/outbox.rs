@@ -7,7 +7,7 @@ use super::{
     format::{Entry, Lane, Onward, Place, Record, Track},
     transact,
 };
-use crate::{DIRECTORY, Direction, Mail, Millis, Name, NewMessage, Parcel, Post, Result, Shipment, codec};
+use crate::{DIRECTORY, Direction, Mail, Millis, NEVER, Name, NewMessage, Parcel, Post, Result, Shipment, codec};
 
 const MAX_PARCELS: u64 = 100;
 /// A shipment stops growing at this size, so that 40 of them fit in memory.
@@ -72,16 +72,22 @@ impl Store {
         last_erase.map_or(Ok(()), |seq| self.discard_outgoing(&front.name, seq))
     }
 
-    /// What to ship when the turn of `front` comes. What has overtaken stays ahead, or an erase could take a later send.
-    pub(crate) fn first_to_ship(&mut self, mut front: Entry) -> Result<Option<Entry>> {
+    /// What to ship when the turn of `front` comes, and the time of posting at which that shipment has to stop.
+    ///
+    /// What has overtaken stays ahead of all that was posted after it, or an erase could take a later send.
+    pub(crate) fn first_to_ship(&mut self, mut front: Entry) -> Result<Option<(Entry, Millis)>> {
         let receiver = &front.place.name;
         let urgent = if *receiver == receiver.ordinary() { self.urgent_front(receiver)? } else { None };
-        match urgent.as_ref().and_then(|urgent| urgent.turn) {
-            Some(turn @ (Track::Outbox, ready)) if ready > self.now => {
-                transact(self, |store| store.set_turn(&mut front, Some(turn))).map(|()| None)
-            }
-            Some((Track::Outbox, _)) => Ok(urgent),
-            _ => Ok(Some(front)),
+        let Some(urgent @ Entry { turn: Some((Track::Outbox, ready)), .. }) = urgent else {
+            return Ok(Some((front, NEVER)));
+        };
+        if front.record.scheduled < urgent.record.scheduled {
+            Ok(Some((front, urgent.record.scheduled)))
+        } else if ready <= self.now {
+            Ok(Some((urgent, NEVER)))
+        } else {
+            front.record.not_before = ready;
+            transact(self, |store| store.rewrite(&mut front, urgent.turn)).map(|()| None)
         }
     }
 
@@ -127,13 +133,14 @@ impl Store {
         self.front(&Place { lane: Lane::Outbox, name: receiver.urgent(), due: 0, seq: 0 })
     }
 
-    /// The messages at the front of a receiver's queue.
-    pub(crate) fn shipment(&self, binding: &str, receiver: &Name) -> Result<Shipment> {
+    /// The messages at the front of a receiver's queue that were posted `before` a time.
+    pub(crate) fn shipment(&self, binding: &str, receiver: &Name, before: Millis) -> Result<Shipment> {
         let mut parcels = Vec::new();
         let mut bytes = 0;
         let cancelled = self.cancelled_up_to(Lane::Outbox, receiver);
         for entry in self.page(Lane::Outbox, Some(receiver), cancelled.as_ref(), MAX_PARCELS)? {
-            let Some(onward) = entry.record.onward.filter(|_| bytes < ENOUGH_BYTES) else { break };
+            let belongs = bytes < ENOUGH_BYTES && entry.record.scheduled < before;
+            let Some(onward) = entry.record.onward.filter(|_| belongs) else { break };
             bytes += entry.size;
             let Onward { name, alarm, post, frees_room, .. } = onward;
             let payload = self.stored_payload(&entry.place)?;

@@ -78,6 +78,16 @@ fn a6_work_behind_a_running_attempt_causes_no_spinning() {
 }
 
 #[test]
+fn a8_the_pause_after_storage_errors_does_not_put_the_watchdog_off() {
+    let mut w = World::new();
+    let running = w.call(op("a", 1)).unwrap();
+    while w.scheduler.stall() < 60_000 {}
+    assert_eq!(w.deadline(), due(T + 15_000, Why::Stall));
+    w.finish(&running);
+    assert_eq!(w.deadline(), due(T + 60_000, Why::Stall));
+}
+
+#[test]
 fn a6_a_failed_hook_that_is_owed_wakes_the_actor() {
     let mut w = World::new();
     let running = w.call(op("a", 1)).unwrap();
