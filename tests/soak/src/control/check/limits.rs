@@ -99,13 +99,16 @@ fn priority(history: &History<'_>, place: Place, start: &Start) -> Verdict {
     let limits = start.code.limits(Kind::Call);
     let set_rates = history.latest(start, |order| matches!(order.verb, Verb::Throttle(_)).then_some(()));
     let is_unlimited = limits.throttle.is_none() && limits.concurrency.is_none() && set_rates.is_empty();
+    // No attempt lasts two seconds, so no other start can still have a slot.
+    let recent = history.starts.iter().filter(|(at, it)| *at <= place && it.time + 2_000 > start.time).count();
+    let may_pass = is_unlimited && recent < history.plan.concurrency;
     for other in history.of_group(start).map(|other| other.letters[0]).filter(|other| is_alone(*other)) {
         let has_waited = history.sends[other].is_before(start.time)
             && history.first_start(other).is_some_and(|(first, _)| first > place);
         let came_first = is_first(id) && history.sends[other].is_before(history.sends[id].from);
         let (own, theirs) = (letters[id].priority, letters[other].priority);
-        // Where no limit binds the group, a call does not wait for a more urgent one that needs a wake.
-        let needed_a_wake = is_unlimited && history.first_start(other).is_some_and(|(_, it)| it.time == start.time + 1);
+        // With slots to spare and no limit on the group, a call does not wait for a more urgent one that needs a wake.
+        let needed_a_wake = may_pass && history.first_start(other).is_some_and(|(_, it)| it.time == start.time + 1);
         let goes_first = (theirs > own && !needed_a_wake) || (theirs == own && came_first);
         require!(!(has_waited && goes_first), "L5: [{place}] has passed {other}");
     }

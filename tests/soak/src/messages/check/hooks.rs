@@ -64,7 +64,12 @@ fn is_failure(history: &History<'_>, run: &Run<'_>, next: Option<&Run<'_>>, unti
     let has_failed = !run.was_aborted && matches!(run.end, Some(End::Error { .. } | End::Permanent | End::Panic));
     let (is_in_its_call, has_panicked) = (run.attempt() == 1 && !run.is_real, run.end == Some(End::Panic));
     // F5: a panic behind another message of its name is only in memory until its own turn comes.
-    let until = next.filter(|_| is_in_its_call && has_panicked).map_or(until, |next| next.id);
+    let mut in_its_call = history.runs.range(..run.id).rev().take_while(|(_, other)| other.began == run.began);
+    let shares_its_name = |other: &Run<'_>| {
+        other.occurrence().zip(run.occurrence()).is_some_and(|((a, _), (b, _))| history.share_a_name(a, b))
+    };
+    let is_behind = is_in_its_call && has_panicked && in_its_call.any(|(_, other)| shares_its_name(other));
+    let until = next.filter(|_| is_behind).map_or(until, |next| next.id);
     // Another handler's panic in the same call rolls this outcome back, and so cuts the attempt off.
     let is_rolled_back = is_in_its_call && history.traps(run.id, until) > usize::from(has_panicked);
     has_failed && !is_rolled_back && history.crashes(run.node, run.id, until) == 0
