@@ -186,6 +186,11 @@ fn w1_a_step_that_was_cut_off_while_unpolled_cannot_give_its_run_up() {
 }
 
 #[test]
+fn w8_a_redrive_retries_a_step_whose_error_the_run_took_late() {
+    assert_stays_mended("error-taken-late");
+}
+
+#[test]
 fn the_first_seeds_meet_every_fault_and_every_outcome() {
     // For each world: how many seeds, and the kinds of faults and of outcomes that it has.
     for ((_, plan_of), (seeds, faults, outcomes)) in

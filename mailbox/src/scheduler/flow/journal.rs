@@ -36,7 +36,7 @@ pub struct Journal {
     pub(super) next_order: u32,
     /// The order after that of the last result that the run has had.
     pub(super) had: u32,
-    /// What `had` was when the run last asked for something.
+    /// What `had` was when the run last asked for something, or the order of an older error that it has had since.
     pub(super) uncaught_from: u32,
     /// What the store has the run listening for.
     pub(super) topics: BTreeSet<Name>,

@@ -179,6 +179,10 @@ impl Scheduler {
         let value = step.value.take().map_or_else(|| self.reread(run, step), Ok)?;
         let StepRecord { order, at, error, .. } = step.record;
         run.journal.had = run.journal.had.max(order + 1);
+        if step.record.error.is_some() {
+            // The run may have left it unpolled until after later results.
+            run.journal.uncaught_from = run.journal.uncaught_from.min(order);
+        }
         let value = error.map_or(Ok(value), |kind| Err((kind, step.record.failure.clone())));
         Ok(StepResult { name: step.name.clone(), order, at, value })
     }
