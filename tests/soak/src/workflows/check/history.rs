@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::troubles::DESTROYS;
 use crate::workflows::{
     journal::{Evidence, Note, Place, Value},
     plan::{Bug, Code, Effect, End, JobId, Leaf, LeafId, Order, Plan},
@@ -149,11 +150,22 @@ impl<'a> History<'a> {
         call.attempts.iter().map(|id| &self.attempts[id])
     }
 
+    /// Whether a pass is the first of another run, which has begun in the same millisecond as this one.
+    fn is_another_beginning(&self, run: &Run, place: Place) -> bool {
+        let was_erased = !run.is_durable;
+        // B1: a destroy lets an ask in again.
+        let is_a_copy = self.leaf_at.contains_key(&run.origin)
+            && self.crashes(run.node, run.first(), place).all(|crash| crash < run.first())
+            && self.may_be_ordered(run.node, run.origin, place, DESTROYS);
+        self.time(run.first()) == self.time(place) && (was_erased || is_a_copy)
+    }
+
     fn enter(&mut self, place: Place, note: &'a Note) {
         let is_durable = self.is_durable(place);
         match *note {
             Note::Pass { job, origin, began, version, code } => {
-                let index = self.runs.iter().position(|run| (run.origin, run.began) == (origin, began));
+                let index = self.runs.iter().rposition(|run| (run.origin, run.began) == (origin, began));
+                let index = index.filter(|index| !self.is_another_beginning(&self.runs[*index], place));
                 let index = index.unwrap_or_else(|| self.add_run(job, origin, began, place));
                 let (returned, open, broke) = Default::default();
                 let run = &mut self.runs[index];

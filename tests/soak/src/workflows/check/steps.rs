@@ -129,11 +129,7 @@ impl Step<'_> {
         let mut failures = 0;
         for (attempt, next) in self.attempts().zip(self.attempts().skip(1)) {
             require!(attempt.gone < next.id, "runs twice at once at [{}]", next.id);
-            // B1: a destroy lets an ask in again, and two runs of it that begin in one millisecond look like one.
-            let may_be_a_copy = history.leaf_at.contains_key(&run.origin)
-                && history.time(next.id) == history.time(run.first())
-                && history.may_be_ordered(run.node, run.origin, run.first(), DESTROYS);
-            if self.is_redriven(attempt.id, next.id) || may_be_a_copy {
+            if self.is_redriven(attempt.id, next.id) {
                 failures = 0;
                 continue;
             }
