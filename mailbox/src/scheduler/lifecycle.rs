@@ -40,7 +40,11 @@ impl Scheduler {
         let (recent, random) = (self.recent_restarts().len() as u32, self.store.random());
         match rule(directive, recent, self.settings.rules(), self.now(), random) {
             RestartDecision::CarryOn => {}
-            RestartDecision::Restart { by, at } => self.counted_restart(by, at)?,
+            RestartDecision::Restart { by, at } => {
+                // It stands for one that a pause has put off, which would else follow within the same window.
+                let refused = self.store.lifecycle_mut().suspension.as_mut().and_then(|pause| pause.refused.take());
+                self.counted_restart(refused.filter(|refused| *refused == Directive::Reset).unwrap_or(by), at)?;
+            }
             RestartDecision::Suspend(suspension) => self.suspend(suspension),
         }
         Ok(())

@@ -191,6 +191,11 @@ fn w8_a_redrive_retries_a_step_whose_error_the_run_took_late() {
 }
 
 #[test]
+fn s2_a_restart_during_a_pause_stands_for_the_one_that_was_put_off() {
+    assert_stays_mended("restart-during-a-pause");
+}
+
+#[test]
 fn the_first_seeds_meet_every_fault_and_every_outcome() {
     // For each world: how many seeds, and the kinds of faults and of outcomes that it has.
     for ((_, plan_of), (seeds, faults, outcomes)) in
