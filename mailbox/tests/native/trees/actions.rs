@@ -10,6 +10,14 @@ fn direct(action: Direction) -> Effect {
     Effect::Direct(name("B:b"), action)
 }
 
+/// The receiver is full, and has refused the send 1.
+fn with_refused_send() -> World {
+    let mut w = World::new();
+    w.effect(send(1));
+    w.tick().refuse(ErrorKind::MailboxFull);
+    w
+}
+
 /// Each action by its name, and each send by its number.
 fn delivered(w: &mut World) -> Vec<String> {
     let describe = |parcel: Parcel| match parcel.post {
@@ -52,9 +60,7 @@ fn t3_an_action_overtakes_refused_sends_and_only_an_erase_cancels_them() {
 
 #[test]
 fn t3_later_actions_follow_one_that_has_overtaken_and_is_still_on_its_way() {
-    let mut w = World::new();
-    w.effect(send(1));
-    w.tick().refuse(ErrorKind::MailboxFull);
+    let mut w = with_refused_send();
     w.effect(direct(Direction::Suspend));
     let (slow, _) = w.tick().ship().unwrap();
     w.go_to(T + 1_000).effect(direct(Direction::Resume));
@@ -67,9 +73,7 @@ fn t3_later_actions_follow_one_that_has_overtaken_and_is_still_on_its_way() {
 
 #[test]
 fn t3_a_later_send_waits_for_an_erase_that_has_overtaken_and_failed() {
-    let mut w = World::new();
-    w.effect(send(1));
-    w.tick().refuse(ErrorKind::MailboxFull);
+    let mut w = with_refused_send();
     w.effect(direct(Direction::Erase));
     w.tick().refuse(ErrorKind::Unavailable);
     w.apply([send(2), send_to("B:other", op("work", 3))]);
@@ -80,9 +84,7 @@ fn t3_a_later_send_waits_for_an_erase_that_has_overtaken_and_failed() {
 
 #[test]
 fn b1_a_refused_send_does_not_wait_for_later_actions_and_takes_no_later_send_along() {
-    let mut w = World::new();
-    w.effect(send(1));
-    w.tick().refuse(ErrorKind::MailboxFull);
+    let mut w = with_refused_send();
     w.tick().apply([direct(Direction::Suspend), send(2)]);
     w.tick().refuse(ErrorKind::Unavailable);
     let mut calls = Vec::new();
@@ -103,9 +105,7 @@ fn b1_a_refused_send_does_not_wait_for_later_actions_and_takes_no_later_send_alo
 
 #[test]
 fn b1_a_receiver_whose_sends_wait_for_an_open_call_that_has_overtaken_delays_no_other() {
-    let mut w = World::new();
-    w.effect(send(1));
-    w.tick().refuse(ErrorKind::MailboxFull);
+    let mut w = with_refused_send();
     w.effect(direct(Direction::Suspend));
     let _slow = w.tick().ship().unwrap();
     w.go_to(T + 1_000).effect(send_to("B:other", op("work", 2)));
