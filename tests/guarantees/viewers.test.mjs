@@ -125,6 +125,20 @@ describe("viewers", { concurrency: 6 }, () => {
     assert.deepEqual(await a.object.tables(), []);
   });
 
+  test("V1 a viewer whose message is lost to a storage error is closed, at the commit or as the object boots", async (t) => {
+    const a = await startLab(t);
+    const [atCommit, atBoot] = [await connect(a), await connect(a)];
+    await a.object.failStorage({ matching: "INSERT|UPDATE|REPLACE" });
+    atCommit.run(op("lost", "record"));
+    assert.equal((await atCommit.closed).code, 1013);
+    await a.event("closed");
+    await a.object.evict();
+    await a.object.failStorage();
+    atBoot.run(op("lost", "record"));
+    assert.equal((await atBoot.closed).code, 1013);
+    assert.deepEqual(await (await connect(a, "snapshot")).receives(1), [[]]);
+  });
+
   test("V1 connections outlast a restart and a panic", async (t) => {
     const a = await startLab(t);
     const viewer = await connect(a, { set_data: 7 });

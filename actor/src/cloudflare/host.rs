@@ -7,7 +7,7 @@ use std::{
 use futures::future::LocalBoxFuture;
 use wasm_bindgen::JsValue;
 use worker::{Env, js_sys::Date, wasm_bindgen_futures::JsFuture, web_sys};
-use worker_mailbox::{Blame, Error, ErrorKind, Millis, Result, Sql, Suspect, Trials, codec::BothForms};
+use worker_mailbox::{Blame, Error, Millis, Result, Sql, Suspect, Trials, codec::BothForms};
 
 use super::{
     link::link,
@@ -104,10 +104,8 @@ impl Host for Cloudflare {
             Answer::Bytes(bytes) => self.shell.answer_bytes(ticket, &bytes),
             Answer::Done => self.shell.answer(ticket, JsValue::UNDEFINED),
             Answer::Response(response) => self.shell.answer(ticket, web_sys::Response::from(response).into()),
-            Answer::Failed(error) => {
-                let kind = if error.kind == ErrorKind::HandlerFailed { "handler_failed" } else { "unavailable" };
-                self.shell.refuse(ticket, kind, &error.text);
-            }
+            Answer::HookFailed(text) => self.shell.refuse(ticket, "handler_failed", &text),
+            Answer::Unavailable(text) => self.shell.refuse(ticket, "unavailable", &text),
         }
     }
 

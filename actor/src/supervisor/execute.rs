@@ -3,9 +3,7 @@
 use std::{rc::Rc, task::Poll};
 
 use tracing::Span;
-use worker_mailbox::{
-    Code, Durability, Effects, Ending, Error, ErrorKind, Fault, Result, Run, StartReason, Turn, Work,
-};
+use worker_mailbox::{Code, Durability, Effects, Ending, ErrorKind, Fault, Result, Run, StartReason, Turn, Work};
 
 use super::{
     Supervisor,
@@ -168,9 +166,9 @@ impl Supervisor {
             Ok(Err(text)) => {
                 let hook = hook_name(connection.as_deref());
                 self.stage.log(format_args!("`{hook}` failed: {text:?}"));
-                Answer::Failed(Error::new(ErrorKind::HandlerFailed, format!("`{hook}` failed: {text}")))
+                Answer::HookFailed(format!("`{hook}` failed: {text}"))
             }
-            Err(error) => Answer::Failed(error),
+            Err(error) => Answer::lost_to(error),
         };
         self.output.answer(ticket, answer);
         Ok(())

@@ -125,8 +125,16 @@ pub(crate) enum Answer {
     /// To a wake or to a socket's event. An opening has had its [`Frame::Accept`].
     Done,
     Response(Response),
-    /// To a wake, which the platform then retries, or to a request.
-    Failed(Error),
+    /// To a request whose hook has run, and has failed by its own fault.
+    HookFailed(String),
+    /// To a wake, which the platform then retries, or to a request that is lost. A viewer who sent it is closed.
+    Unavailable(String),
+}
+
+impl Answer {
+    pub fn lost_to(error: Error) -> Self {
+        Self::Unavailable(error.text)
+    }
 }
 
 /// How an object comes to be in memory.

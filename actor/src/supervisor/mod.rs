@@ -199,7 +199,7 @@ impl Supervisor {
         });
         if let Some(ticket) = self.alarm.end_wake(now, self.scheduler.is_busy()) {
             self.scheduler.end_wake();
-            self.output.answer(ticket, armed.map_or_else(Answer::Failed, |()| Answer::Done));
+            self.output.answer(ticket, armed.map_or_else(Answer::lost_to, |()| Answer::Done));
         }
         let timers = [
             self.tasks.next_timer(),

@@ -60,12 +60,12 @@ impl Object {
         let may_be_old = self.boot.old.is_some() && error.kind == ErrorKind::Storage;
         match event {
             Event::Call { ticket, .. } => self.host.answer(ticket, Answer::Bytes(codec::pack(&Reply::Refused(error)))),
-            Event::Request { ticket, .. } => self.host.answer(ticket, Answer::Failed(error)),
+            Event::Request { ticket, .. } => self.host.answer(ticket, Answer::lost_to(error)),
             Event::Wake { ticket, info } if may_be_old && info.retry_count < OLD_ALARM_RETRIES => {
-                self.host.answer(ticket, Answer::Failed(error))
+                self.host.answer(ticket, Answer::lost_to(error))
             }
             Event::Wake { ticket, .. } => {
-                self.host.answer(ticket, wake_again().map_or_else(Answer::Failed, |()| Answer::Done))
+                self.host.answer(ticket, wake_again().map_or_else(Answer::lost_to, |()| Answer::Done))
             }
             Event::Recover | Event::Timer => {
                 self.owes_alarm = wake_again().is_err();

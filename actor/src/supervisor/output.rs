@@ -41,7 +41,7 @@ impl Output {
     }
 
     pub fn refuse_request(&mut self, ticket: Ticket, text: impl Into<String>) {
-        self.answer(ticket, Answer::Failed(Error::new(ErrorKind::Unavailable, text)));
+        self.answer(ticket, Answer::Unavailable(text.into()));
     }
 
     /// Turns each reply into "outcome unknown", because the alarm could not be set.

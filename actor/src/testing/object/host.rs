@@ -6,7 +6,7 @@ use futures::{
     channel::oneshot,
     future::{LocalBoxFuture, join, ready},
 };
-use worker_mailbox::{Blame, Millis, Result, Sql, Suspect, Trials};
+use worker_mailbox::{Blame, Error, ErrorKind, Millis, Result, Sql, Suspect, Trials};
 
 use super::{SimObject, legacy};
 use crate::{
@@ -89,7 +89,13 @@ impl Host for SimHost {
 
     fn answer(&self, ticket: Ticket, answer: Answer) {
         let caller = self.object.open.borrow_mut().remove(&ticket).expect("the supervisor answers each event once");
-        self.object.answer(caller, answer);
+        let result = match answer {
+            Answer::Bytes(bytes) => Ok(bytes),
+            Answer::Done | Answer::Response(_) => Ok(Vec::new()),
+            Answer::HookFailed(text) => Err(Error::new(ErrorKind::HandlerFailed, text)),
+            Answer::Unavailable(text) => Err(Error::new(ErrorKind::Unavailable, text)),
+        };
+        self.object.answer(caller, result);
     }
 
     fn link(&self, binding: &str, address: &Address) -> Result<Rc<dyn Link>> {

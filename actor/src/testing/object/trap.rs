@@ -11,7 +11,7 @@ use worker_mailbox::{Error, ErrorKind, Suspect, Trap, WATCHDOG};
 
 use super::{Caller, SimObject, host};
 use crate::{
-    supervisor::{Answer, Event, Ticket},
+    supervisor::{Event, Ticket},
     testing::fault::Killed,
 };
 
@@ -113,13 +113,13 @@ impl SimObject {
             }
         }
         for caller in self.lost.take() {
-            let failed = |kind| Answer::Failed(Error::new(kind, "a panic reset the Wasm instance"));
+            let failed = |kind| Err(Error::new(kind, "a panic reset the Wasm instance"));
             let answer = match caller {
                 Caller::Call(_) => failed(ErrorKind::OutcomeUnknown),
                 Caller::Request(_) | Caller::Message(_) => failed(ErrorKind::Unavailable),
                 // Only the platform's retry outlasts this object while no alarm can be set.
                 Caller::Wake if self.alarm_refused.get() => failed(ErrorKind::Storage),
-                Caller::Wake => Answer::Done,
+                Caller::Wake => Ok(Vec::new()),
             };
             self.answer(caller, answer);
         }

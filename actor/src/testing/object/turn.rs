@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use futures::channel::oneshot;
-use worker_mailbox::{Error, ErrorKind, Millis};
+use worker_mailbox::{Error, ErrorKind, Millis, Result};
 
 use super::{Caller, PendingAnswer, SimObject};
 use crate::{
-    supervisor::{Answer, Event, Frame, Request, Ticket, WakeInfo},
+    supervisor::{Event, Frame, Request, Ticket, WakeInfo},
     testing::fault::Fault,
 };
 
@@ -60,12 +60,7 @@ impl SimObject {
         self.held.borrow_mut().push(Box::new(action));
     }
 
-    pub(super) fn answer(self: &Rc<Self>, caller: Caller, answer: Answer) {
-        let result = match answer {
-            Answer::Bytes(bytes) => Ok(bytes),
-            Answer::Done | Answer::Response(_) => Ok(Vec::new()),
-            Answer::Failed(error) => Err(error),
-        };
+    pub(super) fn answer(self: &Rc<Self>, caller: Caller, result: Result<Vec<u8>>) {
         if let (Caller::Message(connection), Err(Error { kind: ErrorKind::Unavailable, .. })) = (&caller, &result) {
             // As `object.js` does, so that the viewer learns that its message was lost.
             self.transmit(&Frame::Close {
