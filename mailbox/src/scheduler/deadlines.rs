@@ -12,11 +12,13 @@ pub struct Deadline {
 impl Scheduler {
     /// When the physical alarm has to fire, at the latest.
     pub fn next_wake(&self) -> Result<Option<Deadline>> {
-        let earliest = self.deadlines()?.into_iter().min_by_key(|deadline| deadline.time);
+        let mut deadlines = self.deadlines()?;
         // What a storage error kept from happening has to be tried again, and not before the pause is over.
-        let Some(until) = self.pace.stalled_until(self.now()) else { return Ok(earliest) };
-        let time = if self.is_busy() { until.min(self.now() + self.watchdog()) } else { until };
-        Ok(Some(Deadline { time, why: Why::Stall }))
+        if let Some(time) = self.pace.stalled_until(self.now()) {
+            deadlines.retain(|deadline| deadline.why == Why::Watchdog);
+            deadlines.push(Deadline { time, why: Why::Stall });
+        }
+        Ok(deadlines.into_iter().min_by_key(|deadline| deadline.time))
     }
 
     /// When to ask for work again without waiting for a wake.

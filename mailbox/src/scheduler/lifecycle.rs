@@ -43,7 +43,7 @@ impl Scheduler {
             RestartDecision::Restart { by, at } => {
                 // It stands for one that a pause has put off, which would else follow within the same window.
                 let refused = self.store.lifecycle_mut().suspension.as_mut().and_then(|pause| pause.refused.take());
-                self.counted_restart(refused.filter(|refused| *refused == Directive::Reset).unwrap_or(by), at)?;
+                self.counted_restart(more_thorough(refused, by), at)?;
             }
             RestartDecision::Suspend(suspension) => self.suspend(suspension),
         }
@@ -56,9 +56,7 @@ impl Scheduler {
             // What ends an unattended suspension must not be lost to one that ends by itself.
             suspension.rule = suspension.rule.or(old.rule.filter(|_| suspension.until.is_some()));
             suspension.until = old.until.zip(suspension.until).map(|(old, new)| old.max(new));
-            if old.refused == Some(Directive::Reset) || suspension.refused.is_none() {
-                suspension.refused = old.refused;
-            }
+            suspension.refused = suspension.refused.map(|by| more_thorough(old.refused, by)).or(old.refused);
         }
         self.store.raise(Notice::Suspended { until: suspension.until });
         self.store.lifecycle_mut().suspension = Some(suspension);
@@ -140,4 +138,9 @@ impl Scheduler {
         self.store.cut_claims();
         self.store.raise(Notice::Stopped { by });
     }
+}
+
+/// The one restart that stands for both: a reset does all that a restart does.
+fn more_thorough(earlier: Option<Directive>, later: Directive) -> Directive {
+    earlier.filter(|earlier| *earlier == Directive::Reset).unwrap_or(later)
 }

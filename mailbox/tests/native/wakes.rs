@@ -82,7 +82,7 @@ fn a8_the_pause_after_storage_errors_does_not_put_the_watchdog_off() {
     let mut w = World::new();
     let running = w.call(op("a", 1)).unwrap();
     while w.scheduler.stall() < 60_000 {}
-    assert_eq!(w.deadline(), due(T + 15_000, Why::Stall));
+    assert_eq!(w.deadline(), due(T + 15_000, Why::Watchdog));
     w.finish(&running);
     assert_eq!(w.deadline(), due(T + 60_000, Why::Stall));
 }
