@@ -11,6 +11,7 @@ import {
   op,
   startLab,
   timer,
+  under,
   variables,
   wait,
 } from "../lab/driver.mjs";
@@ -87,6 +88,23 @@ describe("interruptions and panics", { concurrency: 12 }, () => {
     assert.equal((await lab.status("killer")).cause, "interruption");
     await lab.ended("healthy", lab.starts("healthy").length + 2);
     assert.equal((await lab.dead()).length, 1);
+  });
+
+  test("F4 a message is not given up for the one behind it, which kills the process", async (t) => {
+    const lab = await startLab(t, { max_interruptions: 1, watchdog: 1000 });
+    await lab.send(under("shared", op("innocent", wait("g"), { delay: 200 }, "record")), { id: "innocent" });
+    await lab.send(under("shared", op("killer", "spin")));
+    lab.gates.open("g");
+    for (let kills = 0; ; kills++) {
+      await until(() => lab.events("failed").length || lab.server.events({ event: "spinning" }).length > kills);
+      if (lab.events("failed").length) break;
+      await lab.server.restart();
+    }
+    assert.deepEqual(
+      lab.events("failed").map(({ label }) => label),
+      ["killer"],
+    );
+    assert.equal((await lab.status("innocent")).status, "completed");
   });
 
   test("F4 interruptions have a backoff of their own, which grows", async (t) => {

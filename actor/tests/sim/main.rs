@@ -9,6 +9,7 @@ mod everyday;
 mod faults;
 mod hibernation;
 mod http;
+mod killers;
 mod losses;
 mod reading;
 mod shop;

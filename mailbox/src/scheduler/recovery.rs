@@ -22,6 +22,8 @@ use crate::{
 const SUSPICIOUSLY_LATE: Millis = 100;
 /// Events that follow each other closely may be lost together.
 pub(super) const MIN_WARY_STARTS: u32 = 100;
+/// A claim's `reports` while its `failed` hook first runs: one for the failure, and one for that try.
+const FIRST_TRY: u8 = 2;
 
 #[derive(Default)]
 pub(super) struct Recovery {
@@ -108,6 +110,18 @@ impl Scheduler {
             || trap.as_ref().is_some_and(|trap| !trap.is_explained);
         let trap = trap.map(|trap| Trap { was_alone: trap.was_alone && self.store.claim_count() == 1, ..trap });
         Ok(Recovery { seed, trap, uncharged: None, wary_until, wary_starts: [0; 2], doubts_start, alarm_at_boot })
+    }
+
+    /// Has the starts that follow a job's ending wait until that is durable, if a crash has cut the job off before.
+    ///
+    /// The next message of its name starts in the same event. If that one kills the process, it erases this ending and
+    /// leaves no trace of itself, so this job would be charged again and again.
+    pub(super) fn shield_ending(&mut self, job: &Job) {
+        let Some(entry) = job.entry() else { return };
+        let is_hook_repeated = self.store.claim_of(entry.place.seq).is_some_and(|claim| claim.reports > FIRST_TRY);
+        if entry.record.tally.interruptions > 0 || is_hook_repeated {
+            self.recovery.note_crash(self.now());
+        }
     }
 
     /// Records one thing that was lost.

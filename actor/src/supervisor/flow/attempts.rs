@@ -144,7 +144,7 @@ impl Drive<'_> {
 
     fn commit(&mut self, id: u32, scope: &Scope, ended: Ended, suspect: Suspect) -> Result<(), Halt> {
         let Some(open) = self.code.open.get_mut(&id) else { return Ok(()) };
-        let was_suspect = open.step.runs_alone();
+        let was_interrupted = open.step.was_interrupted();
         let reply = match ended {
             Ok(Returned::Reply(reply)) => Ok(reply),
             Ok(Returned::Refused(error)) => {
@@ -164,7 +164,7 @@ impl Drive<'_> {
             this.publish();
             Ok::<_, Halt>(())
         })?;
-        if was_suspect {
+        if was_interrupted {
             // If the process dies again, the code after this step is to blame.
             self.code.barrier = Some(self.supervisor.stage.host().sync());
         }

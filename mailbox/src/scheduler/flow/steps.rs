@@ -54,6 +54,11 @@ impl Step {
     pub fn runs_alone(&self) -> bool {
         self.record.tally.streak >= ALONE_AFTER
     }
+
+    /// Whether a crash has cut it off, for which the code after it may have been to blame.
+    pub fn was_interrupted(&self) -> bool {
+        self.record.tally.interruptions > 0
+    }
 }
 
 impl Scheduler {
@@ -83,7 +88,7 @@ impl Scheduler {
             step.record.began = self.now();
         }
         self.count_attempt();
-        let is_recorded = policy.records_every_start() || tally.interruptions > 0 || run.wary_starts > 0;
+        let is_recorded = policy.records_every_start() || step.was_interrupted() || run.wary_starts > 0;
         if is_recorded {
             run.wary_starts = run.wary_starts.saturating_sub(1);
             transact(self, |this| this.write_step(run, step, StepState::Running, &[]))?;
@@ -137,7 +142,7 @@ impl Scheduler {
         for step in steps.iter_mut().filter(|step| step.record.kind == StepKind::Step) {
             let may_have_run = unrecorded > 0
                 && !policy_of(run, step).records_every_start()
-                && step.record.tally.interruptions == 0
+                && !step.was_interrupted()
                 && step.record.until.is_none_or(|until| until <= self.now());
             let fault = match &loss {
                 Some(Loss::Trap { step: culprit, panic }) if *culprit == step.hash as u32 => {
