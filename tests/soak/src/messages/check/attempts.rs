@@ -21,12 +21,15 @@ pub fn check(history: &History<'_>, tally: &mut Tally) -> Verdict {
         check_start(history, run)?;
         if let Some((job, key)) = run.occurrence() {
             // A series that is declared again keeps the run that it had, with the new message.
-            let owner = *owners.entry(key).or_insert(job);
-            let is_handed_on = || history.declarations(job).iter().any(|(_, earlier)| *earlier == owner);
-            require!(owner == job || is_handed_on(), "A3: run {} has the key of another job", run.id);
+            let (owner, first) = *owners.entry(key).or_insert((job, run));
+            let is_handed_on = |from, to| history.declarations(to).iter().any(|(_, earlier)| *earlier == from);
+            // A crash that erases the new declaration hands the run back.
+            let is_shared = || is_handed_on(owner, job) || (is_handed_on(job, owner) && !history.is_recorded(first));
+            require!(owner == job || is_shared(), "A3: run {} has the key of another job", run.id);
         }
     }
     history.rounds().try_for_each(|(job, runs)| check_round(history, job, &runs, tally))?;
+    history.rounds().try_for_each(|(job, runs)| check_kills(history, job, &runs))?;
     (0..history.plan.jobs.len()).try_for_each(|job| check_keys(history, job))
 }
 
@@ -110,6 +113,15 @@ fn check_round(history: &History<'_>, job: JobId, runs: &[&Run<'_>], tally: &mut
         check_failure(history, job, run, failure).map_err(|text| format!("{text}, in run {id}"))?;
     }
     Ok(())
+}
+
+/// Only one start of an accepted message may kill the process and go uncounted.
+fn check_kills(history: &History<'_>, job: JobId, runs: &[&Run<'_>]) -> Verdict {
+    let accepted = history.sendings[job].map_or(usize::MAX, |sending| sending.window.until.0);
+    let kills: Vec<_> =
+        runs.iter().filter(|run| run.is_handler() && run.end == Some(End::Kill) && run.id > accepted).collect();
+    let mut uncounted = kills.windows(2).filter(|pair| pair[0].attempt() == pair[1].attempt()).skip(1);
+    uncounted.next().map_or(Ok(()), |pair| Err(format!("F4: run {} is a second kill that left no trace", pair[0].id)))
 }
 
 /// Without `repeat_unknown`, a handler starts again only after an error or a postponement.

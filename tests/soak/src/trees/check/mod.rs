@@ -102,9 +102,13 @@ fn hearers(plan: &Plan, round: &Round, before: &Survey, after: &Survey, tally: &
                 continue;
             }
             let is_linked = was.children.iter().chain(&was.watched).any(|linked| linked == other);
-            let mut due = if is_linked { about(news, other) } else { Vec::new() };
-            due.truncate(due.iter().position(|change| *change == DESTROYED).map_or(usize::MAX, |last| last + 1));
-            let heard = about(heard, other);
+            let (heard, mut due) = (about(heard, other), if is_linked { about(news, other) } else { Vec::new() });
+            // T4: a spawn that outlives its child's destroy links the new actor. A redrive can bring one back.
+            let redrives = |step: &Step| *step == Step::Direct((*other).into(), Action::Redrive);
+            let may_outlive = was.children.iter().any(|child| child == other) && does(round.iter(), &redrives);
+            let is_last =
+                |(index, change): &(usize, &&str)| **change == DESTROYED && !(may_outlive && index + 1 < heard.len());
+            due.truncate(due.iter().enumerate().find(is_last).map_or(usize::MAX, |(last, _)| last + 1));
             require!(heard == due, "T1: of {other}, {name} has heard {heard:?} and not {due:?}");
             due.iter().for_each(|_| tally.count("events compared with the pager's".into()));
         }
