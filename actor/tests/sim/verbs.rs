@@ -1,4 +1,7 @@
-use worker_actor::{prelude::*, testing::Sim};
+use worker_actor::{
+    prelude::*,
+    testing::{Fault, Sim},
+};
 
 use crate::shop::{Books, Charge, DAY, Daily, Forward, HOUR, SECOND, open};
 
@@ -115,6 +118,19 @@ fn viewers_outlast_an_eviction_but_not_a_crash() {
     assert_eq!((stays.received_text(), stays.closing()), (vec!["pong".into()], None));
     sim.crash(&shop);
     assert_eq!((stays.closing().unwrap().code(), seen.closings.take()), (1006, vec![4000]));
+}
+
+#[test]
+fn v1_a_storage_error_as_the_object_boots_closes_the_viewer_who_spoke_and_refuses_a_new_one() {
+    let sim = Sim::new(1);
+    let (shop, _) = open(&sim);
+    let viewer = sim.connect(&shop).unwrap();
+    sim.evict(&shop);
+    sim.inject(Fault::StorageError, 1.0);
+    viewer.send(&3);
+    sim.advance(SECOND);
+    assert_eq!(viewer.closing().map(|closing| closing.code()), Some(1013));
+    assert_eq!(sim.connect(&shop).unwrap_err().kind(), ErrorKind::Unavailable);
 }
 
 /// The shop's next version, which knows no `Daily`.

@@ -9,7 +9,7 @@ use crate::messages::{
     drive::Driver,
     journal::{Evidence, Frame, Note, Role, RunId},
     node::Outside,
-    plan::{JobId, Limits, Order},
+    plan::{End, JobId, Limits, Order},
 };
 
 struct Forgery {
@@ -20,6 +20,10 @@ struct Forgery {
 impl Forgery {
     /// Runs a plan of one node. Each job is given by its kind and further fields, and each act by its pause.
     fn of(on_give_up: &str, jobs: &[(&str, &str)], acts: &[(u64, &str)]) -> Self {
+        Self::amended(on_give_up, jobs, acts, |_| {})
+    }
+
+    fn amended(on_give_up: &str, jobs: &[(&str, &str)], acts: &[(u64, &str)], amend: fn(&mut Plan)) -> Self {
         let limits = format!(
             "(timeout: 5000, retry_timeouts: true, grace: 0, max_attempts: 2, max_interruptions: 3, backoff: 10, \
              on_give_up: {on_give_up}),"
@@ -33,7 +37,8 @@ impl Forgery {
             jobs.iter().copied().enumerate().map(job).collect::<String>(),
             acts.iter().map(|(pause, act)| format!("({pause}, 0, {act}),")).collect::<String>(),
         );
-        let (plan, sim): (Plan, _) = (ron::from_str(&text).unwrap(), Rc::new(Sim::new(0)));
+        let (mut plan, sim): (Plan, _) = (ron::from_str(&text).unwrap(), Rc::new(Sim::new(0)));
+        amend(&mut plan);
         let evidence = Driver::new(&sim, Outside::new(&sim, plan.clone(), false)).run().unwrap();
         let forgery = Self { plan, evidence };
         assert_eq!(forgery.verdict(), Ok(()));
@@ -224,6 +229,32 @@ fn a_cron_series_keeps_to_its_zone_and_misses_no_run() {
     let first = forgery.notes().position(|note| matches!(note, Note::Began { role: Role::Handler { job: 1, .. }, .. }));
     forgery.erase(first.unwrap());
     forgery.shows("is missing");
+}
+
+#[test]
+fn a_run_goes_back_to_an_earlier_declaration_only_if_a_crash_erased_the_later() {
+    let jobs = [
+        ("Plain", "scripts: [()], effects: [Send(1), Send(2)]"),
+        ("Plain", "scripts: [(outside_call: 1000), (end: Permanent)], effects: [Send(3)]"),
+        ("Series", "delay: 1, scripts: [(), ()]"),
+        ("Series", "delay: 1, scripts: [(end: Kill), ()]"),
+    ];
+    let mut forgery = Forgery::amended("resume", &jobs, &[(0, SEND[0])], |plan| {
+        (plan.rules.concurrency, plan.jobs[3].name) = (1, 2);
+    });
+    *forgery.notes().find(|note| matches!(note, Note::Ended { end: End::Kill, .. })).unwrap() = Note::Calling;
+    forgery.shows("has the key of another job");
+}
+
+#[test]
+fn only_one_kill_may_leave_no_trace() {
+    let mut forgery = Forgery::of("resume", &[("Plain", "delay: 100, scripts: [(end: Kill)]")], &[(0, SEND[0])]);
+    for note in forgery.notes() {
+        if let Note::Began { role: Role::Handler { attempt: attempt @ 2, .. }, .. } = note {
+            *attempt = 1;
+        }
+    }
+    forgery.shows("a second kill that left no trace");
 }
 
 #[test]

@@ -1,13 +1,18 @@
 //! The checker has to catch a survey that is forged to show a bug.
 
 use ::trees::{Do, Node, Settings, Step};
-use worker_actor::{prelude::*, testing::Sim};
+use worker_actor::{prelude::*, testing::Sim, tree::Action};
 
-use super::{Plan, Survey, round};
+use super::{Act, Plan, Survey, round};
 use crate::Tally;
 
 /// `a` has spawned `b`, which then gives a message up.
 fn verdict(forge: impl FnOnce(&mut Survey)) -> String {
+    verdict_after(Vec::new(), forge)
+}
+
+/// The same, in a round that is said to have had these steps.
+fn verdict_after(steps: Vec<Step>, forge: impl FnOnce(&mut Survey)) -> String {
     let sim = Sim::new(0);
     Settings { paged: true, lists_all: true, ..Settings::default() }.apply();
     sim.register(|| Node);
@@ -20,7 +25,8 @@ fn verdict(forge: impl FnOnce(&mut Survey)) -> String {
     let mut after = survey_after("b", Step::Fail("no".into()));
     forge(&mut after);
     let plan = Plan { lists_all: true, rounds: Vec::new(), ..Plan::of(0) };
-    round(&plan, &Vec::new(), true, [&before, &after], &mut Tally::default()).err().unwrap_or_default()
+    let acts = vec![(0, "c".into(), Act::Send(steps))];
+    round(&plan, &acts, true, [&before, &after], &mut Tally::default()).err().unwrap_or_default()
 }
 
 type Forgery = fn(&mut Survey);
@@ -35,6 +41,19 @@ fn t4_the_row_of_a_watch_is_excused_only_if_its_watcher_was_destroyed() {
     };
     assert_eq!(with_row_after_destroying("c"), "");
     assert!(with_row_after_destroying("d").contains("the watch link from c to b"));
+}
+
+#[test]
+fn t4_a_parent_hears_past_a_destruction_only_if_a_redrive_may_have_brought_its_spawn_back() {
+    let destroyed_first = |survey: &mut Survey| {
+        let event = ("b".to_owned(), "Destroyed".to_owned());
+        survey.paged.insert(0, event.clone());
+        survey.actors.get_mut("a").unwrap().heard.insert(0, event);
+    };
+    let after_a_redrive_of =
+        |name: &str| verdict_after(vec![Step::Direct(name.into(), Action::Redrive)], destroyed_first);
+    assert_eq!(after_a_redrive_of("b"), "");
+    assert!(after_a_redrive_of("d").contains("of b, a has heard"));
 }
 
 #[test]
