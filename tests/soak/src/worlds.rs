@@ -43,7 +43,7 @@ macro_rules! worlds {
     };
 }
 
-worlds!(Messages in messages, Workflows in workflows, Control in control, Trees in trees);
+worlds!(Messages in messages, Workflows in workflows, Control in control, Trees in trees, Adoption in adoption);
 
 impl Plan {
     pub fn new(seed: u64) -> Self {

@@ -199,7 +199,7 @@ fn s2_a_restart_during_a_pause_stands_for_the_one_that_was_put_off() {
 fn the_first_seeds_meet_every_fault_and_every_outcome() {
     // For each world: how many seeds, and the kinds of faults and of outcomes that it has.
     for ((_, plan_of), (seeds, faults, outcomes)) in
-        WORLDS.iter().zip([(100, 18, 20), (90, 21, 23), (60, 15, 6), (140, 13, 2)])
+        WORLDS.iter().zip([(100, 18, 20), (90, 21, 23), (60, 15, 6), (140, 13, 2), (200, 17, 5)])
     {
         let tally = assert_clean((0..seeds).map(plan_of));
         assert!(tally.faults.values().all(|count| *count > 0), "{tally}");
