@@ -175,7 +175,11 @@ impl Supervisor {
                 self.class.name
             )));
         };
-        let (state, sql, store) = (self.state()?, self.stage.host().sql(), self.scheduler.store());
+        let (mut state, sql, store) = (self.state()?, self.stage.host().sql(), self.scheduler.store());
+        if store.lifecycle().resets_at_once() {
+            // Storage has put off writing the new state.
+            state = (self.class.reset_state)(state);
+        }
         let (exists, now) = (!store.lifecycle().vacant, store.now());
         if !store.lacks(self.class.migrations) || (exists && self.scheduler.migrate().is_ok()) {
             return run(payload, state, sql, exists, now);

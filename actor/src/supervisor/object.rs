@@ -23,13 +23,16 @@ pub(crate) struct Object {
     host: Rc<dyn Host>,
     boot: Boot,
     supervisor: Option<Box<Supervisor>>,
-    /// After a trap, storage refused both the boot and the alarm. Only a timer is left to try again.
+    /// After a trap, storage refused the boot, and no alarm was set. Only a timer is left to try again.
     owes_alarm: bool,
+    /// The trap was in a read, so it has used up no alarm, and the object may have no mailbox.
+    was_only_read: bool,
 }
 
 impl Object {
     pub fn new(class: Rc<Class>, factory: Factory, host: Rc<dyn Host>, boot: Boot) -> Self {
-        Self { class, factory: Rc::new(factory), host, boot, supervisor: None, owes_alarm: false }
+        let was_only_read = boot.trap.as_ref().is_some_and(|trap| trap.suspect == Suspect::Query);
+        Self { class, factory: Rc::new(factory), host, boot, supervisor: None, owes_alarm: false, was_only_read }
     }
 
     pub fn handle(&mut self, event: Event) {
@@ -68,7 +71,8 @@ impl Object {
                 self.host.answer(ticket, wake_again().map_or_else(Answer::lost_to, |()| Answer::Done))
             }
             Event::Recover | Event::Timer => {
-                self.owes_alarm = wake_again().is_err();
+                // On an object with no mailbox, a new alarm would pass for an old class's.
+                self.owes_alarm = (may_be_old && self.was_only_read) || wake_again().is_err();
                 self.host.set_timer(self.owes_alarm.then(|| self.host.now() + WATCHDOG));
             }
             Event::Poll => {}

@@ -22,7 +22,7 @@ enum Manner {
     Destroys,
 }
 
-#[actor(adopts, messages(Renew, Note), queries(Show))]
+#[actor(adopts, messages(Renew, Note), queries(Show, Panic))]
 #[derive(Default)]
 struct Club {
     manner: Manner,
@@ -93,6 +93,15 @@ struct Show;
 impl Query<Show> for Club {
     fn query(_: Show, view: &View<Self>) -> HandlerResult<Vec<String>> {
         Ok(view.state().clone())
+    }
+}
+
+#[derive(Message, Serialize, Deserialize)]
+struct Panic;
+
+impl Query<Panic> for Club {
+    fn query(_: Panic, _: &View<Self>) -> HandlerResult<()> {
+        panic!("as asked")
     }
 }
 
@@ -318,4 +327,37 @@ fn d3_an_old_alarm_that_finds_no_actor_is_logged_and_the_keys_can_still_be_adopt
     assert_eq!(sim.trace().matches("an alarm found no actor").count(), 1);
     sim.deploy(Club::default);
     assert_eq!(sim.run(club.query(Show)).unwrap(), ["adopted gold", "created"]);
+}
+
+#[test]
+fn d1_a_query_that_panics_while_storage_fails_gives_a_new_object_no_alarm_to_adopt() {
+    for seed in 0..100 {
+        let sim = Sim::new(seed);
+        sim.register(Club::default);
+        let club = sim.actor::<Club>("new");
+        sim.inject(Fault::StorageError, 0.1);
+        sim.run(club.query(Panic)).unwrap_err();
+        sim.inject(Fault::StorageError, 0.0);
+        sim.advance(HOUR);
+        assert_eq!(sim.state(&club), [""; 0]);
+    }
+}
+
+#[test]
+fn c2_a_query_sees_a_reset_whose_new_state_storage_has_put_off() {
+    let mut put_off = 0;
+    for seed in 0..100 {
+        let sim = Sim::new(seed);
+        sim.register(Club::default);
+        let club = sim.actor::<Club>("new");
+        sim.run(club.ask(Note)).unwrap();
+        sim.inject(Fault::StorageError, 0.1);
+        let reset = sim.run(club.admin().reset());
+        sim.inject(Fault::StorageError, 0.0);
+        if reset.is_ok() {
+            put_off += sim.state(&club).len();
+            assert_eq!(sim.run(club.query(Show)).unwrap(), [""; 0]);
+        }
+    }
+    assert!(put_off > 0, "storage put off no reset");
 }

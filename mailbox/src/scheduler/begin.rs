@@ -100,8 +100,7 @@ impl Scheduler {
         // A new boot may be new code, which gets its try at an unreadable state at once.
         let is_due =
             self.now() >= lifecycle.start_at || (lifecycle.state_unreadable && self.presence == Presence::Untried);
-        // A reset shows in the state at once, not only after the backoff.
-        let resets = lifecycle.owes_reset && (is_due || lifecycle.failed_starts == 0);
+        let resets = lifecycle.resets_at_once() || (lifecycle.owes_reset && is_due);
         if !resets && !is_due {
             return Ok(None);
         }

@@ -94,6 +94,11 @@ impl Lifecycle {
         rule.map(Rule::to_string).or_else(|| self.start_error.clone())
     }
 
+    /// A reset shows in the state at once, and not only after the backoff, unless a start has failed.
+    pub fn resets_at_once(&self) -> bool {
+        self.owes_reset && self.failed_starts == 0
+    }
+
     /// Whether a start is due even with no message to deliver.
     pub fn owes_start(&self) -> bool {
         self.reason.is_some() || self.failed_starts > 0 || self.open_starts > 0

@@ -28,7 +28,7 @@ pub struct Outside {
     pub setbacks_met: Cell<usize>,
 }
 
-#[actor(adopts, messages(Job, Renew), queries(IsAdopted))]
+#[actor(adopts, messages(Job, Renew), queries(IsAdopted, Panic))]
 pub struct Heir(pub Rc<Outside>);
 
 impl Heir {
@@ -123,6 +123,15 @@ pub struct IsAdopted;
 impl Query<IsAdopted> for Heir {
     fn query(_: IsAdopted, view: &View<Self>) -> HandlerResult<bool> {
         Ok(*view.state())
+    }
+}
+
+#[derive(Message, Serialize, Deserialize)]
+pub struct Panic;
+
+impl Query<Panic> for Heir {
+    fn query(_: Panic, _: &View<Self>) -> HandlerResult<()> {
+        resume_unwind(Box::new("as planned"))
     }
 }
 

@@ -6,7 +6,7 @@ use futures::FutureExt;
 use worker_actor::{prelude::*, testing::Sim};
 
 use super::{
-    actors::{Forgetful, HEIR, Heir, IsAdopted, Job, Outside, Renew, WITNESS, Witness},
+    actors::{Forgetful, HEIR, Heir, IsAdopted, Job, Outside, Panic, Renew, WITNESS, Witness},
     journal::{Code, Evidence, Journal, Note},
     plan::{Act, Plan},
 };
@@ -85,6 +85,7 @@ async fn call(outside: Rc<Outside>, heir: Client<Heir>, witness: Client<Witness>
         Act::Ask => heir.ask(job).await,
         Act::Relay => witness.send(job).await.map(drop),
         Act::Query => heir.query(IsAdopted).await.map(|is_adopted| reply = Some(is_adopted)),
+        Act::PanickingQuery => heir.query(Panic).await,
         Act::Inspect => admin.overview().await.map(drop),
         Act::Cancel => heir.cancel(Name::of::<Renew>()).await,
         Act::Suspend => admin.suspend().await,

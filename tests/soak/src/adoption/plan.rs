@@ -49,6 +49,8 @@ pub enum Act {
     /// Another actor sends.
     Relay,
     Query,
+    /// It is the only code that can panic in an object that has no mailbox.
+    PanickingQuery,
     Inspect,
     /// Of the alarm that `adopt` sends in place of the old one.
     Cancel,
@@ -75,6 +77,9 @@ impl Plan {
         // In the first round it races with the adoption.
         let destroyed = &mut rounds[pick(random, &[0, 1, 1, 1])];
         destroyed.insert(random.usize(..=destroyed.len()), (pause(random), pick(random, &[Destroy, Destroy, Erase])));
+        if !faults.is_empty() {
+            rounds[pick(random, &[0, 2])].insert(0, (0, PanickingQuery));
+        }
         Self {
             seed,
             faults,
