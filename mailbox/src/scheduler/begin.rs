@@ -120,8 +120,11 @@ impl Scheduler {
             return Ok(Some(self.adopt(adoption)));
         }
         let was_cut = lifecycle.open_starts > 0 || lifecycle.start_error.as_deref() == Some(KEEPS_BEING_CUT);
-        let is_risky = was_cut || self.recovery.doubts_start();
-        let durability = if is_risky { Durability::Upfront } else { Durability::Lazy };
+        if was_cut {
+            // The message that started after it may have killed the process just as well.
+            self.recovery.note_crash(self.now());
+        }
+        let durability = if self.recovery.doubts_start() { Durability::Upfront } else { Durability::Lazy };
         Ok(Some(Work::Start(Run { durability, ..self.hook_run(Job::Start(reason)) }, Code::Started(reason))))
     }
 

@@ -52,7 +52,7 @@ impl Scheduler {
     ///
     /// The inner error says why the effects were discarded. The outer one is storage's, and leaves the run to recovery.
     pub fn finish(&mut self, run: Run, ending: Ending) -> Result<Result<(), String>> {
-        self.shield_ending(&run.job);
+        self.recovery.shield_ending(self.follows_a_crash(&run.job), self.now());
         let ending = match ending {
             Ending::Done(effects) => match self.succeed(&run.job, Effects { began: run.began(), ..effects })? {
                 Ok(()) => return Ok(Ok(())),

@@ -150,7 +150,7 @@ impl Scheduler {
     /// Creates the actor for a call. Returns the turn in which to ask for the work that comes before its messages.
     pub fn prepare(&mut self, history: &History) -> Result<Turn> {
         if history.again {
-            self.recovery.note_crash(self.now());
+            self.recovery.suspect_crash(self.now());
         }
         if self.store.lifecycle().vacant {
             transact(self, |this| {

@@ -35,6 +35,8 @@ pub(super) struct Recovery {
     uncharged: Option<(Key, Fault)>,
     /// Messages that were ready by this time may have killed the process.
     wary_until: Millis,
+    /// When a crash was last noticed. All that were due by then may have caused it, even behind another of their name.
+    crash_noted: Option<Millis>,
     /// How many of those have started since, from outside and in wakes.
     wary_starts: [u32; 2],
     /// `started` may have killed the process.
@@ -45,11 +47,27 @@ pub(super) struct Recovery {
 impl Recovery {
     /// Notes a sign that this object's code has killed the process.
     pub fn note_crash(&mut self, now: Millis) {
+        self.suspect_crash(now);
+        self.crash_noted = Some(now);
+    }
+
+    /// For a sign that mostly has other causes. It spares a backlog the cost of durable starts.
+    pub fn suspect_crash(&mut self, now: Millis) {
         (self.wary_until, self.wary_starts, self.doubts_start) = (now, [0; 2], true);
     }
 
+    /// Has the starts that follow the ending of some work wait until that is durable, if a crash `has_cut` it off before.
+    ///
+    /// They come in the same event. One that kills the process erases this ending and leaves no trace of itself, so
+    /// this work would be charged again and again.
+    pub fn shield_ending(&mut self, has_cut: bool, now: Millis) {
+        if has_cut {
+            self.note_crash(now);
+        }
+    }
+
     pub fn is_wary_of(&self, entry: &Entry) -> bool {
-        entry.is_stored() && entry.ready() <= self.wary_until
+        entry.is_stored() && (entry.ready() <= self.wary_until || Some(entry.record.not_before) <= self.crash_noted)
     }
 
     /// Whether a message's start has to be durable because of a crash.
@@ -109,19 +127,13 @@ impl Scheduler {
         let doubts_start = alarm_at_boot.is_some_and(|time| time <= wary_until)
             || trap.as_ref().is_some_and(|trap| !trap.is_explained);
         let trap = trap.map(|trap| Trap { was_alone: trap.was_alone && self.store.claim_count() == 1, ..trap });
-        Ok(Recovery { seed, trap, uncharged: None, wary_until, wary_starts: [0; 2], doubts_start, alarm_at_boot })
+        Ok(Recovery { seed, trap, wary_until, doubts_start, alarm_at_boot, ..Recovery::default() })
     }
 
-    /// Has the starts that follow a job's ending wait until that is durable, if a crash has cut the job off before.
-    ///
-    /// The next message of its name starts in the same event. If that one kills the process, it erases this ending and
-    /// leaves no trace of itself, so this job would be charged again and again.
-    pub(super) fn shield_ending(&mut self, job: &Job) {
-        let Some(entry) = job.entry() else { return };
-        let is_hook_repeated = self.store.claim_of(entry.place.seq).is_some_and(|claim| claim.reports > FIRST_TRY);
-        if entry.record.tally.interruptions > 0 || is_hook_repeated {
-            self.recovery.note_crash(self.now());
-        }
+    /// Whether a crash has cut off the job's last try.
+    pub(super) fn follows_a_crash(&self, job: &Job) -> bool {
+        let is_hook_repeated = |seq| self.store.claim_of(seq).is_some_and(|claim| claim.reports > FIRST_TRY);
+        job.entry().is_some_and(|entry| entry.record.tally.streak > 0 || is_hook_repeated(entry.place.seq))
     }
 
     /// Records one thing that was lost.

@@ -22,6 +22,27 @@ fn f4_after_a_retried_wake_the_start_and_what_was_ready_by_then_are_durable_firs
 }
 
 #[test]
+fn f4_after_a_sign_of_a_crash_what_waited_behind_another_message_is_durable_first_too() {
+    let retry: fn(&mut World) = |w| w.scheduler.arrive(Arrival::Wake { is_retry: true });
+    let cut_start: fn(&mut World) = |w| {
+        drop(w.in_wake(World::begin_start));
+        w.reopen();
+    };
+    let repeated_call: fn(&mut World) = |w| drop(w.scheduler.prepare(&History { again: true, ..History::default() }));
+    for (sign, durability) in
+        [(retry, Durability::Upfront), (cut_start, Durability::Upfront), (repeated_call, Durability::Lazy)]
+    {
+        let mut w = World::new();
+        w.send_all([at(T + 10, op("a", 1)), at(T + 10, op("a", 2))]);
+        w.go_to(T + 10).reopen();
+        sign(&mut w);
+        let first = w.start();
+        w.go_to(T + 20).end(&first, done([]));
+        assert_eq!(w.start().durability, durability);
+    }
+}
+
+#[test]
 fn f4_a_start_is_durable_first_after_an_overdue_alarm_or_a_trap_that_nothing_explains() {
     let table = [
         (99, None, Durability::Lazy),

@@ -23,6 +23,8 @@ pub struct Activation {
     pub(super) is_prepaid: bool,
     /// How many more steps have to be recorded before they run, because of a crash.
     pub(super) wary_starts: u32,
+    /// A crash has cut off its last time at work. Its tally forgets that once its steps are charged.
+    pub(super) follows_a_crash: bool,
     pub(super) wake: Millis,
     pub(super) _held: (Seat, Option<Trial>),
 }

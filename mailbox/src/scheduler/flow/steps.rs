@@ -115,6 +115,7 @@ impl Scheduler {
         step: &mut Step,
         ending: Result<Effects, Fault>,
     ) -> Result<bool> {
+        self.recovery.shield_ending(step.record.tally.streak > 0, self.now());
         let committed = match ending {
             Ok(mut effects) => {
                 effects.began = step.record.at;

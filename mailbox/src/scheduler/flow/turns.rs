@@ -71,6 +71,7 @@ impl Scheduler {
         Ok(Box::new(Activation {
             policy: self.settings.policy(&entry.record.kind).clone(),
             wary_starts: if durability == Durability::Upfront { wary_starts } else { 0 },
+            follows_a_crash: entry.record.tally.streak > 0,
             journal: Journal::default(),
             since: self.now(),
             is_prepaid: true,
@@ -117,6 +118,7 @@ impl Scheduler {
 
     /// Finishes a run's time at work. Returns its journal, with which a run that rests can go on without a replay.
     pub fn deactivate(&mut self, run: Activation, ending: Ending) -> Result<Journal> {
+        self.recovery.shield_ending(run.follows_a_crash, self.now());
         let job = Job::Attempt(run.entry, Rc::new(run.policy.for_a_run()));
         self.finish(Run::new(job, self.now(), 0), ending).map(|_| run.journal)
     }

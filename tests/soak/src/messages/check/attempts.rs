@@ -14,6 +14,9 @@ use crate::messages::{
     plan::{End, JobId, Kind, Order},
 };
 
+/// F4: an object that is back this soon after a message's time sees no sign of a crash.
+const TOO_SOON: u64 = 100;
+
 pub fn check(history: &History<'_>, tally: &mut Tally) -> Verdict {
     let mut owners = BTreeMap::new();
     for run in history.runs.values() {
@@ -115,13 +118,25 @@ fn check_round(history: &History<'_>, job: JobId, runs: &[&Run<'_>], tally: &mut
     Ok(())
 }
 
-/// Only one start of an accepted message may kill the process and go uncounted.
+/// A kill that goes uncounted is followed by another only if the object was back too soon to be suspicious.
 fn check_kills(history: &History<'_>, job: JobId, runs: &[&Run<'_>]) -> Verdict {
     let accepted = history.sendings[job].map_or(usize::MAX, |sending| sending.window.until.0);
     let kills: Vec<_> =
         runs.iter().filter(|run| run.is_handler() && run.end == Some(End::Kill) && run.id > accepted).collect();
-    let mut uncounted = kills.windows(2).filter(|pair| pair[0].attempt() == pair[1].attempt()).skip(1);
-    uncounted.next().map_or(Ok(()), |pair| Err(format!("F4: run {} is a second kill that left no trace", pair[0].id)))
+    for [first, second, third] in kills.array_windows() {
+        let mut soon =
+            history.evidence.notes[first.gone..].iter().take_while(|(time, _)| *time < first.began + TOO_SOON);
+        let was_back = soon.any(|(_, note)| match note {
+            Note::Began { node, .. } | Note::Queried { node, .. } | Note::Operated { node, .. } => *node == first.node,
+            note => matches!(note, Note::Calling | Note::Sent { .. }),
+        });
+        require!(
+            was_back || first.attempt() != third.attempt(),
+            "F4: run {} is a second kill that left no trace",
+            second.id
+        );
+    }
+    Ok(())
 }
 
 /// Without `repeat_unknown`, a handler starts again only after an error or a postponement.
