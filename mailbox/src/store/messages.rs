@@ -51,20 +51,14 @@ impl Store {
             Lane::Series => &[Lane::Series],
             _ => &[],
         };
-        let mut front_is_gone = false;
         for rival in self.live(rivals, &entry.place.name)? {
             match self.claim_of_mut(rival.place.seq) {
                 Some(claim) => claim.replaced = true,
-                None => {
-                    front_is_gone |= rival.turn.is_some();
-                    self.settle(&rival, Outcome::Replaced)?;
-                }
+                None => self.settle(&rival, Outcome::Replaced)?,
             }
         }
+        // This also gives the queue's front its turn, if a rival had that.
         self.insert(entry, false)?;
-        if front_is_gone && entry.turn.is_none() {
-            self.promote(&entry.place)?;
-        }
         self.note_place(entry, true)?;
         if Lane::EVENTS.contains(&entry.place.lane) { self.ring(&entry.place.name, !entry.record.own) } else { Ok(()) }
     }
