@@ -14,9 +14,6 @@ use crate::messages::{
     plan::{End, JobId, Kind, Order},
 };
 
-/// F4: an object that is back this soon after a message's time sees no sign of a crash.
-const TOO_SOON: u64 = 100;
-
 pub fn check(history: &History<'_>, tally: &mut Tally) -> Verdict {
     let mut owners = BTreeMap::new();
     for run in history.runs.values() {
@@ -32,7 +29,6 @@ pub fn check(history: &History<'_>, tally: &mut Tally) -> Verdict {
         }
     }
     history.rounds().try_for_each(|(job, runs)| check_round(history, job, &runs, tally))?;
-    history.rounds().try_for_each(|(job, runs)| check_kills(history, job, &runs))?;
     (0..history.plan.jobs.len()).try_for_each(|job| check_keys(history, job))
 }
 
@@ -114,27 +110,6 @@ fn check_round(history: &History<'_>, job: JobId, runs: &[&Run<'_>], tally: &mut
         let is_within = charged + u32::from(is_retried) <= history.plan.limits(job).max_attempts;
         require!(is_within, "F1: run {id} reports a failure past `max_attempts`");
         check_failure(history, job, run, failure).map_err(|text| format!("{text}, in run {id}"))?;
-    }
-    Ok(())
-}
-
-/// A kill that goes uncounted is followed by another only if the object was back too soon to be suspicious.
-fn check_kills(history: &History<'_>, job: JobId, runs: &[&Run<'_>]) -> Verdict {
-    let accepted = history.sendings[job].map_or(usize::MAX, |sending| sending.window.until.0);
-    let kills: Vec<_> =
-        runs.iter().filter(|run| run.is_handler() && run.end == Some(End::Kill) && run.id > accepted).collect();
-    for [first, second, third] in kills.array_windows() {
-        let mut soon =
-            history.evidence.notes[first.gone..].iter().take_while(|(time, _)| *time < first.began + TOO_SOON);
-        let was_back = soon.any(|(_, note)| match note {
-            Note::Began { node, .. } | Note::Queried { node, .. } | Note::Operated { node, .. } => *node == first.node,
-            note => matches!(note, Note::Calling | Note::Sent { .. }),
-        });
-        require!(
-            was_back || first.attempt() != third.attempt(),
-            "F4: run {} is a second kill that left no trace",
-            second.id
-        );
     }
     Ok(())
 }

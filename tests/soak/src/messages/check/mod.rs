@@ -7,6 +7,7 @@ mod fates;
 mod forged;
 mod history;
 mod hooks;
+mod kills;
 mod mishaps;
 mod names;
 mod rounds;
@@ -23,6 +24,7 @@ use crate::messages::{Tally, journal::Evidence, plan::Plan};
 pub fn check(plan: &Plan, evidence: &Evidence, tally: &mut Tally) -> Verdict {
     let history = History::new(plan, evidence);
     attempts::check(&history, tally)?;
+    kills::check(&history)?;
     times::check(&history, tally)?;
     series::check(&history, tally)?;
     hooks::check(&history)?;

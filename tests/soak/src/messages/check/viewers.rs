@@ -48,7 +48,9 @@ fn check_events(history: &History<'_>, viewing: &Viewing, opened: usize) -> Verd
     require!(closings <= usize::from(!is_open), "V1: `socket` heard {closings} closings of viewer {viewer}");
     // A closing can be lost in a crash or a trap, or while the actor has to start.
     for leaving in places(history, |note| matches!(*note, Note::Leaving(left) if left == viewer)) {
-        let is_troubled = history.crashes(node, leaving, history.end()) + history.traps(leaving, history.end()) > 0
+        let starts = history.runs_on(node).filter(|run| matches!(run.role, Role::Started(_)) && run.id < leaving);
+        let is_troubled = starts.last().is_some_and(|start| start.commit.is_none())
+            || history.crashes(node, leaving, history.end()) + history.traps(leaving, history.end()) > 0
             || history.orders(node, Order::Destroy).any(|destroy| destroy.latest > leaving)
             || history.runs_on(node).any(|run| match run.role {
                 Role::Started(reason) => {
