@@ -31,6 +31,7 @@ export const onFailure = (message, ...steps) => ({ ...message, script: { ...mess
 export const addr = (actor) => (typeof actor === "string" ? { identity: { name: actor } } : actor);
 export const sendTo = (actor, message) => ({ send_to: [addr(actor), message] });
 export const every = (period, message) => ({ every: [period, message] });
+export const cron = ({ expression, zone, jitter }, message) => ({ cron: [expression, zone, jitter, message] });
 export const wait = (gate) => ({ wait: gate });
 export const onFirst = (attempts, ...steps) => ({ first: [attempts, steps] });
 export const range = (length, make = (index) => index) => Array.from({ length }, (_, index) => make(index));

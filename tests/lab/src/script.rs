@@ -61,6 +61,8 @@ pub enum Step {
 
     Send(Box<Mail>),
     Every(u64, Box<Mail>),
+    /// The expression, the zone and the jitter.
+    Cron(String, String, u64, Box<Mail>),
     Cancel(Box<Mail>),
     /// Sends this script again as a `Timer` for now, so many more times.
     Repeat(u32),
@@ -271,6 +273,10 @@ impl<'a> Run<'a> {
                 _ => ctx.send(message)?,
             }),
             Step::Every(period, mail) => typed!(mail, |message| ctx.schedule(message, Schedule::every(ms(period))))?,
+            Step::Cron(expression, zone, jitter, mail) => {
+                let schedule = Schedule::cron(expression, zone)?.jitter(ms(jitter));
+                typed!(mail, |message| ctx.schedule(message, schedule))?;
+            }
             Step::Cancel(mail) => ctx.cancel(mail.name()),
             Step::Repeat(0) | Step::RepeatAfter(0, _) | Step::Rally(0) => {}
             Step::Repeat(times) => ctx.send_at(self.again(Step::Repeat(times - 1)), ctx.now())?,
