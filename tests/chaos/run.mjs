@@ -4,11 +4,18 @@ import { randomInt } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { serve, until } from "../harness/index.mjs";
 import { Actor, OBJECTS, QUICK, buildLab, range, startGates, variables } from "../lab/driver.mjs";
+import { adoptionViolations } from "./adoption-checks.mjs";
+import { Adoptions } from "./adoptions.mjs";
 import { findViolations } from "./checks.mjs";
+import { cronViolations } from "./cron-checks.mjs";
+import { Cron, SCHEDULED } from "./cron.mjs";
 import { Families } from "./families.mjs";
 import { familyViolations } from "./family-checks.mjs";
 import { PACED, PACES, Pacing, pacingViolations } from "./pacing.mjs";
 import { stream } from "./random.mjs";
+import { tally, untested } from "./tally.mjs";
+import { viewerViolations } from "./viewer-checks.mjs";
+import { Viewers, WATCHED } from "./viewers.mjs";
 import { CALL_OUT, CROWD, STEADY, Workload } from "./workload.mjs";
 
 const kills = Number(process.argv[2]);
@@ -45,8 +52,12 @@ await using server = await serve({
   },
 });
 const workload = new Workload(server, seed);
-const pacing = new Pacing(seed, (call) => workload.insist(call));
+const insist = (call) => workload.insist(call);
+const pacing = new Pacing(seed, insist);
+const viewers = new Viewers(server, seed, insist);
+const cron = new Cron(server, seed, insist);
 await using families = await Families.start(seed);
+await using adoptions = await Adoptions.serve(seed);
 const disturbances = { evict: 0, abort: 0 };
 /** How long the log was at each kill. */
 const killMarks = [];
@@ -56,8 +67,7 @@ let linesAtStart = 0;
 let runtimeCrashes = 0;
 
 /** It is not awaited, since an eviction waits for its object to be idle, and a kill may come first. */
-function disturb(how) {
-  const actor = random.pick(how === "abort" ? STEADY : workload.lasting);
+function disturb(how, actor) {
   const span = { actor, from: server.events().length, until: Infinity };
   if (how === "abort") aborts.push(span);
   const object = server.object("NODE", actor);
@@ -106,23 +116,28 @@ async function progress() {
   await sleep(random.below(30));
 }
 
+await cron.start();
 await pacing.start();
 await workload.start();
 for (const round of range(kills)) {
   await progress();
-  await answered(Promise.all([pacing.add(round), families.add(round)]));
-  disturb(random.pick(["evict", "evict", "abort"]));
+  adoptions.add(round);
+  await answered(Promise.all([pacing.add(round), families.add(round), viewers.add(round), cron.add(round)]));
+  const how = random.pick(["evict", "evict", "abort"]);
+  disturb(how, random.pick(how === "abort" ? STEADY : workload.lasting));
+  disturb(random.pick(["evict", "evict", "abort"]), random.pick([WATCHED, SCHEDULED]));
   await progress();
-  if (round === kills - 1) await answered(Promise.all([workload.stop(), pacing.stop()]));
+  if (round === kills - 1) await answered(Promise.all([workload.stop(), pacing.stop(), cron.stop()]));
   await Promise.all([restart(), families.forest.server.restart()]);
 }
 
 // What is left has to end with no traffic. Looking at an object's alarm is none.
 const actors = [...workload.lasting, ...workload.ephemeral].map((name) => new Actor(server, gates, name));
 const pacer = new Actor(server, gates, PACED, "pacer");
+const objects = [...[...actors, pacer].map((actor) => actor.object), ...[WATCHED, SCHEDULED].map((name) => server.object("NODE", name))];
 await orStall(async () => {
   const logged = server.lines.length;
-  for (const actor of [...actors, pacer]) await actor.object.idle();
+  for (const object of objects) await object.idle();
   return server.lines.length === logged;
 });
 
@@ -146,6 +161,8 @@ const { jobs } = workload;
 const outsideCalls = gates.calls(CALL_OUT.wait);
 const violations = findViolations({ jobs, stored, events, killMarks, aborts, outsideCalls, skippedHooks });
 const dead = await pacer.dead();
+const [viewed, ticked, adopted] = [await viewers.survey(), await cron.survey(), await adoptions.survey()];
+const done = tally(viewed, ticked, adopted);
 violations.push(
   ...pacingViolations({
     ...pacing,
@@ -155,6 +172,10 @@ violations.push(
     counts: (await pacer.admin("overview")).counts,
   }),
   ...familyViolations(await families.survey()),
+  ...viewerViolations(viewed),
+  ...cronViolations(ticked),
+  ...adoptionViolations(adopted),
+  ...untested(done),
 );
 for (const violation of violations.slice(0, 50)) console.error(violation);
 const count = (event) => server.events({ event }).length;
@@ -162,7 +183,9 @@ console.log(
   `${kills} kills, ${count("panic")} panics, ${disturbances.evict} evictions, ${disturbances.abort} object resets, ` +
     `${runtimeCrashes} crashes of workerd itself, ` +
     `${jobs.length} messages, ${jobs.filter(({ message }) => message.kind === "Job").length} of them runs, ` +
-    `${pacing.sent.length} more under flow control, ${families.all.length} trees, ${count("start")} attempts, ${violations.length} violations`,
+    `${pacing.sent.length} more under flow control, ${families.all.length} trees, ` +
+    Object.entries(done).map(([what, number]) => `${number} ${what}, `).join("") +
+    `${adoptions.kills} more kills among the adoptions, ${count("start")} attempts, ${violations.length} violations`,
 );
 const tables = new Set(Object.values(stored).flatMap((actor) => actor.tables));
 console.log(`The store used ${[...tables].filter((name) => name.startsWith("_actor_")).sort().join(", ")}`);
