@@ -191,6 +191,11 @@ fn w8_a_redrive_retries_a_step_whose_error_the_run_took_late() {
 }
 
 #[test]
+fn b1_a_slow_call_may_bring_a_withdrawn_ask_to_a_receiver_that_was_erased() {
+    assert_stays_mended("slow-ask-after-an-erase");
+}
+
+#[test]
 fn s2_a_restart_during_a_pause_stands_for_the_one_that_was_put_off() {
     assert_stays_mended("restart-during-a-pause");
 }

@@ -40,7 +40,6 @@ fn is_back_too_soon(history: &History<'_>, kill: &Run<'_>) -> bool {
 
 fn is_behind_another(history: &History<'_>, job: JobId, kill: &Run<'_>) -> bool {
     let has_its_name = |run: &Run<'_>| run.occurrence().is_some_and(|(other, _)| history.share_a_name(job, other));
-    history
-        .runs_on(kill.node)
-        .any(|run| run.round != kill.round && has_its_name(run) && history.time(run.gone) == kill.began)
+    let has_waited_for = |run: &Run<'_>| run.round != kill.round && run.id < kill.id && run.gone > history.arrival(job);
+    history.runs_on(kill.node).any(|run| has_its_name(run) && has_waited_for(run))
 }

@@ -1,5 +1,7 @@
 //! W6: an ask ends once.
 
+use worker_actor::testing::Fault;
+
 use super::{
     history::{Call, History, Run},
     troubles::{DESTROYS, REDRIVES},
@@ -111,7 +113,10 @@ impl Ask<'_> {
         else {
             return Ok(());
         };
-        let is_late = self.replies().iter().any(|(_, at, _)| *at > later.id);
+        // The edge of B1: a slow call can bring the ask again, to a receiver that has been destroyed since.
+        let has_slow_calls = history.plan.faults.iter().any(|(fault, _)| *fault == Fault::SlowCall);
+        let may_be_back = |began| has_slow_calls && history.may_be_ordered(receiver, call.opened[0], began, DESTROYS);
+        let is_late = self.replies().iter().any(|(began, at, _)| *at > later.id && !may_be_back(*began));
         require!(
             !is_late || self.may_be_renewed(),
             "has committed after [{}], which was sent after its withdrawal",
