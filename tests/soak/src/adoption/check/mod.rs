@@ -63,7 +63,7 @@ pub fn check(plan: &Plan, evidence: &Evidence, tally: &mut Tally) -> Verdict {
 impl Checker<'_> {
     fn old_alarm(&self, place: Place, seen: Option<u64>, wakes: u64, tally: &mut Tally) -> Verdict {
         if seen != self.old_alarm {
-            // The edge of D1: storage refused the first write for that many wakes, or just after a panic.
+            // The edge of D1: storage refused the first write after that many wakes, or just after a panic.
             let bursts = self.history.bursts_of_faults(place);
             let is_refusing = |index: usize| {
                 bursts[index].contains(&Fault::StorageError) || bursts[..=index].concat().contains(&Fault::FullDisk)
