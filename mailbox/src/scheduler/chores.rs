@@ -71,6 +71,8 @@ impl Scheduler {
         for mut entry in parked {
             if self.blaming(Suspect::Attempt { seq: entry.place.seq }, |this| this.can_read(&entry))? {
                 transact(self, |this| this.store.unpark(&mut entry))?;
+                // If it kills the process, that erases its new turn, and the next boot would not find it overdue.
+                self.recovery.suspect_crash(self.now());
             }
         }
         Ok(())

@@ -261,10 +261,21 @@ impl Scheduler {
         let Some(mut entry) = first.transpose()? else { return Ok(None) };
         // A ticket that is out of date comes through itself.
         if entry.place.lane == Lane::Group {
+            entry = self.most_urgent_of_its_group(entry)?;
             entry = self.store.member_for(&entry)?.unwrap_or(entry);
         }
         self.gatekeeper.is_draining = runs_alone(&entry) && self.running.messages() > 0;
         Ok((!self.gatekeeper.is_draining).then(|| self.count_start()).map(|()| entry))
+    }
+
+    /// A more urgent ticket of the same group may be open, and hidden behind another group's that needs a new wake.
+    fn most_urgent_of_its_group(&self, ticket: Entry) -> Result<Entry> {
+        for (front, other) in self.store.more_urgent_tickets(&ticket)? {
+            if self.gate(&front)? == Gate::Open {
+                return Ok(other);
+            }
+        }
+        Ok(ticket)
     }
 
     /// Whether a message that is not stored yet may run straight from its call, if its policy allows that.

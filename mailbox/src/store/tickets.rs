@@ -5,7 +5,7 @@
 //! the first of them. So held work costs no reads and no wakes. The ticket for `Normal` is the row with the group's record.
 
 use super::{
-    Store,
+    Front, Store,
     format::{Entry, GroupChange, GroupRecord, Lane, Overrides, Place, Record, Track},
     table::Turn,
 };
@@ -58,6 +58,20 @@ impl Store {
         let record = ticket.record.group.as_deref().cloned().map_or_else(|| self.group_record(group), Ok)?;
         let ticket = self.ticket(group, &record, priority)?;
         Ok(ticket.filter(|ticket| ticket.timing.ready <= self.now).map(|ticket| ticket.member))
+    }
+
+    /// The tickets of the same group that outrank this one and need a wake, the most urgent first.
+    pub(crate) fn more_urgent_tickets(&self, ticket: &Entry) -> Result<Vec<(Front, Entry)>> {
+        let priority = ticket.turn.map_or(Priority::Normal, |(track, _)| track.priority());
+        let mut tickets = Vec::new();
+        for [_, track] in Track::STARTING {
+            if track.priority() > priority && self.header.fronts_on(track) > 0 {
+                let rows = self.page(Lane::Group, Some(&ticket.place.name), None, Priority::ALL.len() as u64)?;
+                let found = rows.into_iter().find(|row| row.turn.is_some_and(|(own, _)| own == track));
+                tickets.extend(found.map(|row| (Front { track, ready: row.ready(), place: row.place.clone() }, row)));
+            }
+        }
+        Ok(tickets)
     }
 
     /// The member with this sequence number, if it was about to start.

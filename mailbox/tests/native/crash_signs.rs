@@ -43,6 +43,15 @@ fn f4_after_a_sign_of_a_crash_what_waited_behind_another_message_is_durable_firs
 }
 
 #[test]
+fn f4_the_start_of_a_message_that_was_parked_is_durable_first() {
+    let mut w = World::new();
+    w.send(op("parked", 1));
+    w.park_next();
+    w.go_to(T + HOUR).reopen();
+    assert_eq!(w.start().durability, Durability::Upfront);
+}
+
+#[test]
 fn f4_a_start_is_durable_first_after_an_overdue_alarm_or_a_trap_that_nothing_explains() {
     let table = [
         (99, None, Durability::Lazy),

@@ -52,6 +52,17 @@ fn l5_a_message_from_outside_waits_for_the_wake_of_an_urgent_one_only_if_they_sh
 }
 
 #[test]
+fn l5_a_groups_urgent_message_goes_first_though_another_groups_is_ahead_of_it_and_needs_a_new_wake() {
+    let mut w = with_kind(grouped(policy().concurrency(1)));
+    w.send_all([at(T + 1, job(1)), at(T + 2, job(8)), at(T + 2, job(9)), at(T + 5, job(19))]);
+    let running = w.go_to(T + 1).start();
+    w.go_to(T + 3).in_wake(|w| {
+        w.go_to(T + 5).end(&running, done([]));
+        assert_eq!(w.peek().unwrap().number(), 9);
+    });
+}
+
+#[test]
 fn l5_priorities_hold_among_more_groups_than_the_header_has_room_for() {
     for last_digit in [8, 9] {
         let mut w = with_kind(grouped(policy()));
