@@ -46,6 +46,15 @@ impl<Note: Debug + From<Fault>> Journal<Note> {
         }
     }
 
+    /// Whether a note of the second kind follows one of the first within so many milliseconds.
+    pub fn has_pair(&self, [first, second]: [fn(&Note) -> bool; 2], within: u64) -> bool {
+        let notes = self.notes.borrow();
+        let is_followed = |place: usize| {
+            notes[place..].iter().take_while(|(time, _)| *time <= notes[place].0 + within).any(|(_, note)| second(note))
+        };
+        (0..notes.len()).any(|place| first(&notes[place].1) && is_followed(place))
+    }
+
     fn append(&self, note: Note) -> usize {
         let place = self.size();
         if self.is_traced {

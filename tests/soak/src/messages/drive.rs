@@ -13,7 +13,7 @@ use crate::messages::{
     caller::{Caller, job_of},
     journal::{Evidence, Note, Receipt, RunId},
     node::{COMMITS, Node, Outside, Plain},
-    plan::{Act, Order},
+    plan::{Act, End, Order},
 };
 
 const STRIDE: Duration = Duration::from_secs(60);
@@ -21,6 +21,7 @@ const STRIDE: Duration = Duration::from_secs(60);
 const SILENT_STRIDES: u32 = 20;
 const MAX_STRIDES: u32 = 1_000;
 const MAX_ROUNDS: u32 = 1_000;
+const LONGEST_STORAGE_PAUSE: u64 = 60_000;
 
 pub struct Driver<'a> {
     sim: &'a Sim,
@@ -91,7 +92,7 @@ impl<'a> Driver<'a> {
     /// An operator steps in only for what the design leaves to one: a suspension, or a mailbox full of dead letters.
     fn come_to_rest(&mut self) -> Result<(), String> {
         let capacity = self.outside.plan.rules.capacity;
-        for _ in 0..MAX_ROUNDS {
+        for round in 0..MAX_ROUNDS {
             self.wait_for_silence()?;
             let alarms: Vec<_> = self.nodes.iter().map(|node| self.sim.storage(node).alarm()).collect();
             let overviews = self.nodes.iter().map(|node| self.sim.run(node.admin().overview()));
@@ -102,6 +103,15 @@ impl<'a> Driver<'a> {
             let may_block = overviews.iter().any(is_full);
             // A receiver that is still being called is not idle.
             let is_shipping = overviews.iter().any(|overview| overview.counts.outgoing > 0);
+            // The edge of A6, for an actor that has accepted no work. The inspection has set its alarm again.
+            let waits_for_an_event = |(overview, alarm): (&Overview, &Option<_>)| {
+                alarm.is_none()
+                    && overview.next_wake.is_some()
+                    && overview.counts.pending + overview.counts.outgoing == 0
+            };
+            if round == 0 && overviews.iter().zip(&alarms).any(waits_for_an_event) && self.may_have_lost_an_alarm() {
+                continue;
+            }
             for (node, overview) in overviews.iter().enumerate() {
                 let Overview { counts, health, .. } = overview;
                 if (counts.pending > 0 && !is_suspended(overview)) || (counts.outgoing > 0 && !may_block) {
@@ -129,6 +139,18 @@ impl<'a> Driver<'a> {
             }
         }
         Err("M1: the work never ends, even with an operator".into())
+    }
+
+    /// Whether a crash has come before a write that storage had refused could be tried again.
+    fn may_have_lost_an_alarm(&self) -> bool {
+        let is_refusal = |note: &Note| matches!(note, Note::Struck { fault: Fault::StorageError, .. });
+        let is_crash = |note: &Note| {
+            matches!(
+                note,
+                Note::Struck { fault: Fault::Crash | Fault::LostCommit, .. } | Note::Ended { end: End::Kill, .. }
+            )
+        };
+        self.outside.journal.has_pair([is_refusal, is_crash], LONGEST_STORAGE_PAUSE)
     }
 
     fn advance(&self, duration: Duration) -> Result<(), String> {

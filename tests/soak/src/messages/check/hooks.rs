@@ -1,5 +1,7 @@
 //! The `failed` hook: it runs to its end after each failed attempt, and commits once.
 
+use worker_actor::StartReason;
+
 use super::{
     Verdict,
     history::{History, Run},
@@ -72,7 +74,11 @@ fn is_failure(history: &History<'_>, run: &Run<'_>, next: Option<&Run<'_>>, unti
     let until = next.filter(|_| is_behind).map_or(until, |next| next.id);
     // Another handler's panic in the same call rolls this outcome back, and so cuts the attempt off.
     let is_rolled_back = is_in_its_call && history.traps(run.id, until) > usize::from(has_panicked);
-    has_failed && !is_rolled_back && history.crashes(run.node, run.id, until) == 0
+    // The first start is the one after the panic, and a second shows an eviction.
+    let is_boot =
+        |it: &&Run<'_>| (run.id..until).contains(&it.id) && matches!(it.role, Role::Started(StartReason::Woken));
+    let is_evicted = is_behind && history.runs_on(run.node).filter(is_boot).count() > 1;
+    has_failed && !is_rolled_back && !is_evicted && history.crashes(run.node, run.id, until) == 0
 }
 
 /// Whether a hook has committed, failed or timed out, and so was not cut off.

@@ -50,7 +50,9 @@ impl Step<'_> {
             );
             require!(self.attempts().all(|other| other.id <= attempt.id), "has run again after its commit");
             let is_returned = call.returned.iter().any(|(_, value, _)| *value == Value::From(attempt.id));
-            let is_excused = run.has_changed_code() || history.may_be_cut_at(run, at);
+            // A step that a crash has cut off before returns only once its commit is durable, which a cancel can precede.
+            let is_overtaken = history.interruptions(run, at) > 0 && history.may_be_cancelled(run, at);
+            let is_excused = run.has_changed_code() || history.may_be_cut_at(run, at) || is_overtaken;
             require!(is_returned || is_excused, "has committed, and has not returned");
         }
         for (index, (place, value, _)) in call.returned.iter().enumerate() {
