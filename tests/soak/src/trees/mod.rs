@@ -7,7 +7,10 @@ mod survey;
 use std::{rc::Rc, time::Duration};
 
 use ::trees::{Do, Node, Settings, addr};
-use worker_actor::{prelude::*, testing::Sim};
+use worker_actor::{
+    prelude::*,
+    testing::{Fault, Sim},
+};
 
 pub use self::plan::Plan;
 use self::{plan::Act, survey::Survey};
@@ -27,6 +30,7 @@ pub fn simulate(plan: Plan, sim: &Rc<Sim>, _is_traced: bool, tally: &mut Tally) 
     for (number, round) in plan.rounds.iter().enumerate() {
         plan.faults.iter().for_each(|(fault, probability)| sim.inject(*fault, *probability));
         let (faults_before, mut calls) = (faults_so_far(&plan, sim), Vec::new());
+        let mishaps_before = mishaps_so_far(sim);
         for (pause, name, act) in round {
             sim.advance(Duration::from_millis(*pause));
             calls.push(sim.spawn(perform(sim.actor_at(&addr(name)), act.clone())));
@@ -37,7 +41,13 @@ pub fn simulate(plan: Plan, sim: &Rc<Sim>, _is_traced: bool, tally: &mut Tally) 
         sim.advance(QUIET);
         // A call may fail: the checks compare the actors with each other, and not with the plan.
         calls.into_iter().for_each(|call| drop(sim.run(call)));
-        let after = Survey::take(sim)?;
+        let mut after = Survey::take(sim)?;
+        // The edge of A6: a crash has come before an alarm that storage refused was set.
+        let had_both = mishaps_so_far(sim).into_iter().zip(mishaps_before).all(|(now, before)| now > before);
+        if had_both && after.actors.values().any(|actor| actor.lacked_an_alarm) {
+            sim.advance(QUIET);
+            after = Survey::take(sim)?;
+        }
         let had_faults = faults_so_far(&plan, sim) > faults_before;
         let strays = check::round(&plan, round, had_faults, [&before, &after], tally)
             .map_err(|violation| format!("{violation}, after round {number}"))?;
@@ -66,4 +76,9 @@ fn erase(sim: &Sim, names: &[&str]) -> Result<Survey, String> {
 
 fn faults_so_far(plan: &Plan, sim: &Sim) -> u64 {
     plan.faults.iter().map(|(fault, _)| sim.injected(*fault)).sum()
+}
+
+/// The storage errors, and the crashes.
+fn mishaps_so_far(sim: &Sim) -> [u64; 2] {
+    [sim.injected(Fault::StorageError), sim.injected(Fault::Crash) + sim.injected(Fault::LostCommit)]
 }

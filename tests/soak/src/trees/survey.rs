@@ -29,6 +29,8 @@ pub struct Standing {
     /// Its pending and outgoing messages.
     pub unfinished: u64,
     pub has_storage: bool,
+    /// It had to wake, and had no alarm until it was inspected.
+    pub lacked_an_alarm: bool,
 }
 
 impl Survey {
@@ -50,7 +52,8 @@ impl Survey {
 
 fn standing(sim: &Sim, name: &str) -> Result<Standing, ClientError> {
     let (node, storage) = (sim.actor_at(&addr(name)), sim.storage(&sim.actor_at(&addr(name))));
-    let has_storage = !storage.tables().is_empty() || storage.alarm().is_some();
+    let has_alarm = storage.alarm().is_some();
+    let has_storage = !storage.tables().is_empty() || has_alarm;
     let links = |role: u8| {
         let statement = "SELECT substr(route, 6) FROM _actor_links WHERE role = ?";
         // An actor that never had a link has no such table.
@@ -67,5 +70,6 @@ fn standing(sim: &Sim, name: &str) -> Result<Standing, ClientError> {
         dead: dead.items.iter().map(|item| item.last_error.iter().map(Failure::text).collect()).collect(),
         unfinished: overview.counts.pending + overview.counts.outgoing,
         has_storage,
+        lacked_an_alarm: !has_alarm && overview.next_wake.is_some(),
     })
 }

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::messages::{
     Tally,
-    plan::{JobId, Kind, Order},
+    plan::{End, JobId, Kind, Order},
 };
 
 pub fn check(history: &History<'_>, tally: &mut Tally) -> Verdict {
@@ -85,8 +85,10 @@ impl History<'_> {
     /// The earliest place from which a job may have been a dead letter, with no run afterwards.
     pub fn may_be_given_up_from(&self, job: JobId) -> Option<usize> {
         let sent = self.sendings[job]?.window.from.0;
-        let last = self.runs_of(job).last();
-        let may_have_started = last.is_some() || self.plan.is_fragile(job);
+        // A late call may bring it again after a destroy, and kill the process before it is accepted.
+        let is_unaccepted = |run: &&Run<'_>| self.may_repeat(job) && !run.is_real && run.end == Some(End::Kill);
+        let last = self.runs_of(job).filter(|run| !is_unaccepted(run)).last();
+        let may_have_started = self.runs_of(job).next().is_some() || self.plan.is_fragile(job);
         let is_given_up = last.is_some_and(|run| run.gives_up().is_some());
         (is_given_up || may_have_started && self.may_skip_hook(job, sent, self.end()))
             .then(|| last.map_or(sent, |run| run.id))

@@ -8,11 +8,11 @@ use crate::Tally;
 
 /// `a` has spawned `b`, which then gives a message up.
 fn verdict(forge: impl FnOnce(&mut Survey)) -> String {
-    verdict_after(Vec::new(), forge)
+    verdict_in(None, Vec::new(), forge)
 }
 
-/// The same, in a round that is said to have had these steps.
-fn verdict_after(steps: Vec<Step>, forge: impl FnOnce(&mut Survey)) -> String {
+/// The same, in a round that is said to have had this capacity and these steps.
+fn verdict_in(capacity: Option<u64>, steps: Vec<Step>, forge: impl FnOnce(&mut Survey)) -> String {
     let sim = Sim::new(0);
     Settings { paged: true, lists_all: true, ..Settings::default() }.apply();
     sim.register(|| Node);
@@ -24,7 +24,7 @@ fn verdict_after(steps: Vec<Step>, forge: impl FnOnce(&mut Survey)) -> String {
     let before = survey_after("a", Step::Spawn("b".into(), Vec::new()));
     let mut after = survey_after("b", Step::Fail("no".into()));
     forge(&mut after);
-    let plan = Plan { lists_all: true, rounds: Vec::new(), ..Plan::of(0) };
+    let plan = Plan { lists_all: true, capacity, rounds: Vec::new(), ..Plan::of(0) };
     let acts = vec![(0, "c".into(), Act::Send(steps))];
     round(&plan, &acts, true, [&before, &after], &mut Tally::default()).err().unwrap_or_default()
 }
@@ -44,6 +44,16 @@ fn t4_the_row_of_a_watch_is_excused_only_if_its_watcher_was_destroyed() {
 }
 
 #[test]
+fn t3_a_child_may_outlive_its_parent_only_where_a_mailbox_can_be_full() {
+    let orphan = |survey: &mut Survey| {
+        survey.actors.get_mut("a").unwrap().children.clear();
+        survey.paged.push(("a".into(), "Destroyed".into()));
+    };
+    assert_eq!(verdict_in(Some(3), Vec::new(), orphan), "");
+    assert!(verdict(orphan).contains("the child link from a to b"));
+}
+
+#[test]
 fn t4_a_parent_hears_past_a_destruction_only_if_a_redrive_may_have_brought_its_spawn_back() {
     let destroyed_first = |survey: &mut Survey| {
         let event = ("b".to_owned(), "Destroyed".to_owned());
@@ -51,7 +61,7 @@ fn t4_a_parent_hears_past_a_destruction_only_if_a_redrive_may_have_brought_its_s
         survey.actors.get_mut("a").unwrap().heard.insert(0, event);
     };
     let after_a_redrive_of =
-        |name: &str| verdict_after(vec![Step::Direct(name.into(), Action::Redrive)], destroyed_first);
+        |name: &str| verdict_in(None, vec![Step::Direct(name.into(), Action::Redrive)], destroyed_first);
     assert_eq!(after_a_redrive_of("b"), "");
     assert!(after_a_redrive_of("d").contains("of b, a has heard"));
 }

@@ -27,10 +27,12 @@ pub fn round(
     directory(plan, after)?;
     let (mut strays, news) = (Vec::new(), &after.paged[before.paged.len()..]);
     let was_destroyed = |name| about(news, name).contains(&DESTROYED);
-    for HalfLink { to, unaware_watcher, may_be_completed, text } in half_links(after) {
+    for HalfLink { to, unaware, is_watch, may_be_completed, text } in half_links(after) {
         // B1: a receiver that is destroyed before its acknowledgement arrives may accept the same again.
         // T4: a watch that is accepted again just as its watcher is destroyed leaves a row.
-        if had_faults && (was_destroyed(to) || unaware_watcher.is_some_and(was_destroyed)) {
+        // T3: a spawn that a full child has refused may be on its way again when its parent's cascade overtakes it.
+        let may_be_late = is_watch || plan.capacity.is_some();
+        if had_faults && (was_destroyed(to) || (may_be_late && unaware.is_some_and(was_destroyed))) {
             tally.count("links accepted again after a destroy".into());
             strays.push(to);
         } else {
@@ -130,8 +132,9 @@ fn directory(plan: &Plan, survey: &Survey) -> Verdict {
 /// A link that only one end knows of.
 struct HalfLink {
     to: &'static str,
-    /// Its other end, if it is a watch that only the watched actor knows of.
-    unaware_watcher: Option<&'static str>,
+    /// The parent or the watcher, if that is the end that does not know.
+    unaware: Option<&'static str>,
+    is_watch: bool,
     may_be_completed: bool,
     text: String,
 }
@@ -147,9 +150,9 @@ fn half_links(survey: &Survey) -> Vec<HalfLink> {
             ];
             for (what, here, there) in ends.into_iter().filter(|(_, here, there)| here != there) {
                 let text = format!("T4: the {what} link from {from} to {to} is {here} here and {there} there");
-                let unaware_watcher = (what == "watch" && there).then_some(*from);
+                let (unaware, is_watch) = (there.then_some(*from), what == "watch");
                 // What a full receiver has refused is still to be shipped.
-                found.push(HalfLink { to, unaware_watcher, may_be_completed: near.unfinished > 0, text });
+                found.push(HalfLink { to, unaware, is_watch, may_be_completed: near.unfinished > 0, text });
             }
         }
     }
