@@ -29,6 +29,7 @@ pub enum Note {
     Began(Box<Start>),
     /// The attempt that began there has returned `throttled` for so long, and had not been voided.
     Throttled(Place, u64),
+    Booted,
     Acting(Act),
     /// The call for that act has returned. Unless it `is_certain`, it may have had its effect or not, or may have it yet.
     Answered {

@@ -101,6 +101,7 @@ macro_rules! version {
             }
 
             async fn started(&self, _: StartReason, ctx: &Ctx<Self>) -> HandlerResult<()> {
+                self.0.journal.note(Note::Booted);
                 self.0.declare(ctx)
             }
         }

@@ -103,20 +103,19 @@ impl<'a> Driver<'a> {
             let may_block = overviews.iter().any(is_full);
             // A receiver that is still being called is not idle.
             let is_shipping = overviews.iter().any(|overview| overview.counts.outgoing > 0);
-            // The edge of A6, for an actor that has accepted no work. The inspection has set its alarm again.
-            let waits_for_an_event = |(overview, alarm): (&Overview, &Option<_>)| {
-                alarm.is_none()
-                    && overview.next_wake.is_some()
-                    && overview.counts.pending + overview.counts.outgoing == 0
-            };
-            if round == 0 && overviews.iter().zip(&alarms).any(waits_for_an_event) && self.may_have_lost_an_alarm() {
-                continue;
-            }
             for (node, overview) in overviews.iter().enumerate() {
-                let Overview { counts, health, .. } = overview;
+                let Overview { counts, .. } = overview;
                 if (counts.pending > 0 && !is_suspended(overview)) || (counts.outgoing > 0 && !may_block) {
                     return Err(format!("M1: node {node} is stuck, with the alarm {:?}: {overview:?}", alarms[node]));
                 }
+            }
+            // The edge of A6, which strands no accepted work. The inspection has set the alarm again.
+            let lacks_an_alarm = |node: usize| alarms[node].is_none() && overviews[node].next_wake.is_some();
+            if round == 0 && (0..alarms.len()).any(lacks_an_alarm) && self.may_have_lost_an_alarm() {
+                continue;
+            }
+            for (node, overview) in overviews.iter().enumerate() {
+                let health = &overview.health;
                 if matches!(health.condition, Condition::Starting | Condition::FailingToStart) || health.until.is_some()
                 {
                     return Err(format!("S3: node {node} does not heal: {overview:?}"));

@@ -20,6 +20,7 @@ pub struct History<'a> {
     /// By letter.
     pub sends: Vec<Span>,
     pub deploys: Vec<u64>,
+    boots: Vec<u64>,
 }
 
 impl Span {
@@ -30,7 +31,7 @@ impl Span {
 
 impl<'a> History<'a> {
     pub fn of(plan: &'a Plan, evidence: &'a Evidence) -> Self {
-        let (mut starts, mut orders, mut deploys) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut starts, mut orders, mut deploys, mut boots) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let mut sends = vec![Span { from: 0, to: None }; plan.letters.len()];
         for (place, (time, note)) in evidence.notes.iter().enumerate() {
             let answer = |(time, note): &(u64, Note)| {
@@ -42,14 +43,19 @@ impl<'a> History<'a> {
                 Note::Acting(Act::Send(ids)) => sends[ids.clone()].fill(span()),
                 Note::Acting(Act::Order(order)) => orders.push((*order, span())),
                 Note::Acting(Act::Deploy(_)) => deploys.push(*time),
+                Note::Booted => boots.push(*time),
                 _ => {}
             }
         }
-        Self { plan, evidence, starts, orders, sends, deploys }
+        Self { plan, evidence, starts, orders, sends, deploys, boots }
     }
 
     pub fn has_deploy(&self, from: u64, to: u64) -> bool {
         self.deploys.iter().any(|time| (from..=to).contains(time))
+    }
+
+    pub fn has_boot(&self, from: u64, to: u64) -> bool {
+        self.boots.iter().any(|time| (from..=to).contains(time))
     }
 
     /// Of the orders that `pick` takes, those that may be the last to cover a group when it makes this start.

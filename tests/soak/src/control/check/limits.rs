@@ -11,9 +11,6 @@ use crate::{
     },
 };
 
-/// An object is evicted when it has been idle for so long.
-const IDLE: u64 = 10_000;
-
 pub fn check(history: &History<'_>) -> Verdict {
     for &(place, start) in &history.starts {
         // A run's own code may first be seen after a crash, and so under other code than it began with.
@@ -107,8 +104,9 @@ fn priority(history: &History<'_>, place: Place, start: &Start) -> Verdict {
     let may_pass = is_unlimited && recent < history.plan.concurrency;
     for other in history.of_group(start).map(|other| other.letters[0]).filter(|other| is_alone(*other)) {
         // What was overdue when the object booted is polled only once its start is durable, later in that millisecond.
-        let is_durable_first =
-            |it: &Start| it.time == start.time && history.sends[other].is_before(start.time.saturating_sub(IDLE));
+        let is_durable_first = |it: &Start| {
+            it.time == start.time && history.sends[other].to.is_some_and(|sent| history.has_boot(sent, start.time))
+        };
         let has_waited = history.sends[other].is_before(start.time)
             && history.first_start(other).is_some_and(|(first, it)| first > place && !is_durable_first(it));
         let came_first = is_first(id) && history.sends[other].is_before(history.sends[id].from);

@@ -44,13 +44,17 @@ fn t4_the_row_of_a_watch_is_excused_only_if_its_watcher_was_destroyed() {
 }
 
 #[test]
-fn t3_a_child_may_outlive_its_parent_only_where_a_mailbox_can_be_full() {
-    let orphan = |survey: &mut Survey| {
-        survey.actors.get_mut("a").unwrap().children.clear();
-        survey.paged.push(("a".into(), "Destroyed".into()));
+fn t3_only_a_new_child_may_outlive_its_parent_and_only_where_a_mailbox_can_be_full() {
+    let orphan_of = |parent: &'static str| {
+        move |survey: &mut Survey| {
+            survey.actors.get_mut("a").unwrap().children.clear();
+            survey.actors.get_mut("b").unwrap().parent = Some(parent.into());
+            survey.paged.push((parent.into(), "Destroyed".into()));
+        }
     };
-    assert_eq!(verdict_in(Some(3), Vec::new(), orphan), "");
-    assert!(verdict(orphan).contains("the child link from a to b"));
+    assert_eq!(verdict_in(Some(3), Vec::new(), orphan_of("d")), "");
+    assert!(verdict(orphan_of("d")).contains("the child link from d to b"));
+    assert!(verdict_in(Some(3), Vec::new(), orphan_of("a")).contains("the child link from a to b"));
 }
 
 #[test]

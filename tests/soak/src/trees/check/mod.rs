@@ -31,7 +31,8 @@ pub fn round(
         // B1: a receiver that is destroyed before its acknowledgement arrives may accept the same again.
         // T4: a watch that is accepted again just as its watcher is destroyed leaves a row.
         // T3: a spawn that a full child has refused may be on its way again when its parent's cascade overtakes it.
-        let may_be_late = is_watch || plan.capacity.is_some();
+        let was_known = before.actors[to].parent.as_deref() == unaware;
+        let may_be_late = is_watch || (plan.capacity.is_some() && !was_known);
         if had_faults && (was_destroyed(to) || (may_be_late && unaware.is_some_and(was_destroyed))) {
             tally.count("links accepted again after a destroy".into());
             strays.push(to);

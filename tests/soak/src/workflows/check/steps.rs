@@ -51,7 +51,9 @@ impl Step<'_> {
             require!(self.attempts().all(|other| other.id <= attempt.id), "has run again after its commit");
             let is_returned = call.returned.iter().any(|(_, value, _)| *value == Value::From(attempt.id));
             // A step that a crash has cut off before returns only once its commit is durable, which a cancel can precede.
-            let is_overtaken = history.interruptions(run, at) > 0 && history.may_be_cancelled(run, at);
+            let cuts_until = |place| history.interruptions(run, place);
+            let was_cut = call.opened.first().is_some_and(|opened| cuts_until(at) > cuts_until(*opened));
+            let is_overtaken = was_cut && history.may_be_cancelled(run, at);
             let is_excused = run.has_changed_code() || history.may_be_cut_at(run, at) || is_overtaken;
             require!(is_returned || is_excused, "has committed, and has not returned");
         }
