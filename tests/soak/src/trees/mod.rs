@@ -7,10 +7,7 @@ mod survey;
 use std::{rc::Rc, time::Duration};
 
 use ::trees::{Do, Node, Settings, addr};
-use worker_actor::{
-    prelude::*,
-    testing::{Fault, Sim},
-};
+use worker_actor::{prelude::*, testing::Sim};
 
 pub use self::plan::Plan;
 use self::{plan::Act, survey::Survey};
@@ -20,6 +17,7 @@ use crate::{Tally, Verdict};
 const AFTERMATH: Duration = Duration::from_secs(5);
 /// Longer than any backoff, slow call, full disk and budget's window together.
 const QUIET: Duration = Duration::from_secs(1_200);
+const NEW_ROUND: &str = "a round begins";
 
 pub fn simulate(plan: Plan, sim: &Rc<Sim>, _is_traced: bool, tally: &mut Tally) -> Verdict {
     let (lists_all, capacity) = (plan.lists_all, plan.capacity);
@@ -30,7 +28,7 @@ pub fn simulate(plan: Plan, sim: &Rc<Sim>, _is_traced: bool, tally: &mut Tally) 
     for (number, round) in plan.rounds.iter().enumerate() {
         plan.faults.iter().for_each(|(fault, probability)| sim.inject(*fault, *probability));
         let (faults_before, mut calls) = (faults_so_far(&plan, sim), Vec::new());
-        let mishaps_before = mishaps_so_far(sim);
+        sim.clock().note(NEW_ROUND);
         for (pause, name, act) in round {
             sim.advance(Duration::from_millis(*pause));
             calls.push(sim.spawn(perform(sim.actor_at(&addr(name)), act.clone())));
@@ -42,9 +40,12 @@ pub fn simulate(plan: Plan, sim: &Rc<Sim>, _is_traced: bool, tally: &mut Tally) 
         // A call may fail: the checks compare the actors with each other, and not with the plan.
         calls.into_iter().for_each(|call| drop(sim.run(call)));
         let mut after = Survey::take(sim)?;
-        // The edge of A6: a crash has come before an alarm that storage refused was set.
-        let had_both = mishaps_so_far(sim).into_iter().zip(mishaps_before).all(|(now, before)| now > before);
-        if had_both && after.actors.values().any(|actor| actor.lacked_an_alarm) {
+        let unarmed: Vec<_> = after.actors.iter().filter(|(_, actor)| actor.lacked_an_alarm).collect();
+        for (name, _) in &unarmed {
+            require!(may_have_lost_its_alarm(&sim.trace(), name), "A6: {name} has no alarm, after round {number}");
+        }
+        if !unarmed.is_empty() {
+            // The survey has set their alarms again.
             sim.advance(QUIET);
             after = Survey::take(sim)?;
         }
@@ -78,7 +79,18 @@ fn faults_so_far(plan: &Plan, sim: &Sim) -> u64 {
     plan.faults.iter().map(|(fault, _)| sim.injected(*fault)).sum()
 }
 
-/// The storage errors, and the crashes.
-fn mishaps_so_far(sim: &Sim) -> [u64; 2] {
-    [sim.injected(Fault::StorageError), sim.injected(Fault::Crash) + sim.injected(Fault::LostCommit)]
+/// The edge of A6: in this round, the actor has crashed after a storage error.
+fn may_have_lost_its_alarm(trace: &str, name: &str) -> bool {
+    let round = trace.rsplit(NEW_ROUND).next().unwrap_or_default();
+    let after_refusal = round.split_once(&format!("NODE/{name}: fault StorageError"));
+    after_refusal.is_some_and(|(_, rest)| rest.contains(&format!("NODE/{name}: crash")))
+}
+
+#[test]
+fn a6_only_a_crash_after_an_actors_own_storage_error_excuses_its_lost_alarm() {
+    let (refusal, crash) = ("NODE/a: fault StorageError", "NODE/a: crash after the commit");
+    assert!(may_have_lost_its_alarm(&[NEW_ROUND, refusal, crash].join("\n"), "a"));
+    for lines in [[NEW_ROUND, crash, refusal], [refusal, NEW_ROUND, crash], [NEW_ROUND, refusal, "NODE/b: crash"]] {
+        assert!(!may_have_lost_its_alarm(&lines.join("\n"), "a"), "{lines:?}");
+    }
 }
