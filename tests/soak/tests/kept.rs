@@ -191,6 +191,11 @@ fn w8_a_redrive_retries_a_step_whose_error_the_run_took_late() {
 }
 
 #[test]
+fn l5_calls_that_await_nothing_leave_slots_to_spare() {
+    assert_stays_mended("instant-calls-pass-a-retry");
+}
+
+#[test]
 fn b1_a_slow_call_may_bring_a_withdrawn_ask_to_a_receiver_that_was_erased() {
     assert_stays_mended("slow-ask-after-an-erase");
 }

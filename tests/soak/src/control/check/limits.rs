@@ -99,9 +99,10 @@ fn priority(history: &History<'_>, place: Place, start: &Start) -> Verdict {
     let limits = start.code.limits(Kind::Call);
     let set_rates = history.latest(start, |order| matches!(order.verb, Verb::Throttle(_)).then_some(()));
     let is_unlimited = limits.throttle.is_none() && limits.concurrency.is_none() && set_rates.is_empty();
-    // No attempt lasts two seconds, so no other start can still have a slot.
-    let recent = history.starts.iter().filter(|(at, it)| *at <= place && it.time + 2_000 > start.time).count();
-    let may_pass = is_unlimited && recent < history.plan.concurrency;
+    // No attempt lasts two seconds, and a call that awaits nothing has given its slot back.
+    let is_instant = |it: &Start| it.kind == Kind::Call && it.letters.iter().all(|id| letters[*id].awaits_nothing());
+    let may_have_a_slot = |(at, it): &&(Place, &Start)| *at < place && it.time + 2_000 > start.time && !is_instant(it);
+    let may_pass = is_unlimited && history.starts.iter().filter(may_have_a_slot).count() + 1 < history.plan.concurrency;
     for other in history.of_group(start).map(|other| other.letters[0]).filter(|other| is_alone(*other)) {
         // What was overdue when the object booted is polled only once its start is durable, later in that millisecond.
         let is_durable_first = |it: &Start| {
