@@ -1,4 +1,4 @@
-// The inspector's view of a workflow's run. SHOTS=folder saves pictures of it.
+// The inspector's view of a workflow's run. SHOTS=folder saves pictures of it, and the manual's is `run.png`.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { until } from "../harness/index.mjs";
