@@ -196,6 +196,11 @@ fn l5_calls_that_await_nothing_leave_slots_to_spare() {
 }
 
 #[test]
+fn f4_a_call_that_its_client_repeats_may_bring_a_killed_object_back_too_soon() {
+    assert_stays_mended("repeated-call-after-a-kill");
+}
+
+#[test]
 fn b1_a_slow_call_may_bring_a_withdrawn_ask_to_a_receiver_that_was_erased() {
     assert_stays_mended("slow-ask-after-an-erase");
 }

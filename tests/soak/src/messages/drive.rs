@@ -38,7 +38,8 @@ impl<'a> Driver<'a> {
             sim.storage(node).sql().execute(&format!("CREATE TABLE {COMMITS} (run INTEGER)"), ()).expect("a new table");
         }
         outside.deploy(sim, false);
-        Self { sim, outside, nodes, audience: Audience::default(), evidence: Evidence::default() }
+        let evidence = Evidence { trace: (sim.now().as_millis(), String::new()), ..Evidence::default() };
+        Self { sim, outside, nodes, audience: Audience::default(), evidence }
     }
 
     /// An error is a violation.
@@ -178,6 +179,7 @@ impl<'a> Driver<'a> {
     }
 
     fn gather(mut self) -> Result<Evidence, Box<dyn std::error::Error>> {
+        self.evidence.trace.1 = self.sim.trace();
         let sim = self.sim;
         for (node, client) in self.nodes.clone().iter().enumerate() {
             self.note_dead(node)?;

@@ -140,6 +140,8 @@ pub struct Evidence {
     /// For each node that exists: the last run that wrote its state.
     pub states: Vec<(usize, Option<RunId>)>,
     pub viewings: Vec<Viewing>,
+    /// The simulator's, with the time from which its lines count. Only it shows a call that the client repeats.
+    pub trace: (u64, String),
 }
 
 /// What a viewer that was let in has seen.

@@ -78,15 +78,20 @@ fn cancels(history: &History<'_>, place: Place, start: &Start) -> Verdict {
 }
 
 fn holds(history: &History<'_>, place: Place, start: &Start) -> Verdict {
-    for (time, note) in &history.evidence.notes[..place] {
-        if let Note::Throttled(by, span) = note
-            && let (_, Note::Began(holder)) = &history.evidence.notes[*by]
-        {
-            let is_held = (holder.kind, holder.group) == (start.kind, start.group);
-            require!(!is_held || !(time + 1..time + span).contains(&start.time), "L3: [{by}] has not held [{place}]");
-        }
+    for (at, time, span) in holds_on(history, start).filter(|(at, ..)| *at < place) {
+        require!(!(time + 1..time + span).contains(&start.time), "L3: [{at}] has not held [{place}]");
     }
     Ok(())
+}
+
+/// The place, the time and the length of each hold that `throttled` has put on this start's group.
+fn holds_on<'a>(history: &History<'a>, start: &Start) -> impl Iterator<Item = (Place, u64, u64)> + use<'a> {
+    let (notes, group) = (&history.evidence.notes, (start.kind, start.group));
+    notes.iter().enumerate().filter_map(move |(at, (time, note))| {
+        let Note::Throttled(by, span) = note else { return None };
+        matches!(&notes[*by].1, Note::Began(holder) if (holder.kind, holder.group) == group)
+            .then_some((at, *time, *span))
+    })
 }
 
 /// Compares a call's first start with the calls of its group that waited then, each under a name of its own.
@@ -103,6 +108,8 @@ fn priority(history: &History<'_>, place: Place, start: &Start) -> Verdict {
     let is_instant = |it: &Start| it.kind == Kind::Call && it.letters.iter().all(|id| letters[*id].awaits_nothing());
     let may_have_a_slot = |(at, it): &&(Place, &Start)| *at < place && it.time + 2_000 > start.time && !is_instant(it);
     let may_pass = is_unlimited && history.starts.iter().filter(may_have_a_slot).count() + 1 < history.plan.concurrency;
+    let is_held_before_next_wake =
+        holds_on(history, start).any(|(_, time, _)| (start.time..=start.time + 1).contains(&time));
     for other in history.of_group(start).map(|other| other.letters[0]).filter(|other| is_alone(*other)) {
         // What was overdue when the object booted is polled only once its start is durable, later in that millisecond.
         let is_durable_first = |it: &Start| {
@@ -113,7 +120,8 @@ fn priority(history: &History<'_>, place: Place, start: &Start) -> Verdict {
         let came_first = is_first(id) && history.sends[other].is_before(history.sends[id].from);
         let (own, theirs) = (letters[id].priority, letters[other].priority);
         // With slots to spare and no limit on the group, a call does not wait for a more urgent one that needs a wake.
-        let needed_a_wake = may_pass && history.first_start(other).is_some_and(|(_, it)| it.time == start.time + 1);
+        let is_in_next_wake = history.first_start(other).is_some_and(|(_, it)| it.time == start.time + 1);
+        let needed_a_wake = may_pass && (is_in_next_wake || is_held_before_next_wake);
         let goes_first = (theirs > own && !needed_a_wake) || (theirs == own && came_first);
         require!(!(has_waited && goes_first), "L5: [{place}] has passed {other}");
     }

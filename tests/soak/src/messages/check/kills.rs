@@ -35,7 +35,15 @@ fn is_back_too_soon(history: &History<'_>, kill: &Run<'_>) -> bool {
     soon.any(|(_, note)| match note {
         Note::Began { node, .. } | Note::Queried { node, .. } | Note::Operated { node, .. } => *node == kill.node,
         note => matches!(note, Note::Calling | Note::Sent { .. }),
-    })
+    }) || is_called_again(history, kill)
+}
+
+fn is_called_again(history: &History<'_>, kill: &Run<'_>) -> bool {
+    let ((origin, trace), label) = (&history.evidence.trace, format!(" NODE/{}: ", kill.node));
+    let calls = trace.lines().filter_map(|line| line.split_once(&label));
+    let calls = calls.filter(|(_, what)| ["send ", "ask ", "query "].iter().any(|verb| what.starts_with(verb)));
+    let mut times = calls.filter_map(|(seconds, _)| seconds.trim().replace('.', "").parse::<u64>().ok());
+    times.any(|elapsed| (kill.began + 1..kill.began + TOO_SOON).contains(&(origin + elapsed)))
 }
 
 fn is_behind_another(history: &History<'_>, job: JobId, kill: &Run<'_>) -> bool {
