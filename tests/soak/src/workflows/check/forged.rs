@@ -116,6 +116,14 @@ fn w1_a_step_that_runs_again_or_whose_effects_part_from_its_result() {
 }
 
 #[test]
+fn w1_a_cancel_does_not_excuse_a_result_that_no_crash_has_delayed() {
+    let run = Forgery::of(&["Step((effect: Destroy), None)", SLEEP], "Do(0), Do(1)", &["Operate(Cancel(0))"]);
+    run.shows("has committed, and has not returned", |it| {
+        it.returns(0).iter().for_each(|at| _ = it.evidence.durable.remove(at))
+    });
+}
+
+#[test]
 fn w1_a_step_that_breaks_its_policy_or_changes_its_key() {
     let run = Forgery::of(&["Step((scripts: [(end: Error)]), None)", BAD_STEP], "Do(0), Do(1)", &[]);
     run.shows("against F1", |it| it.plan.rules.limits.max_attempts = 1);

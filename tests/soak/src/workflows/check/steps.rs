@@ -13,7 +13,7 @@ use crate::{
     Tally, Verdict,
     workflows::{
         journal::{Place, Value},
-        plan::{End, Leaf, Limits, Order},
+        plan::{Effect, End, Leaf, Limits, Order},
     },
 };
 
@@ -39,6 +39,17 @@ struct Step<'a> {
 }
 
 impl Step<'_> {
+    /// The edge of W1: a step that a crash has cut off returns later than it commits, and a cancel can come between.
+    fn is_overtaken(&self, attempt: &Attempt<'_>, commit: Place) -> bool {
+        let Self { history, run, call, .. } = *self;
+        let cuts_until = |place| history.interruptions(run, place);
+        let was_cut = call.opened.first().is_some_and(|opened| cuts_until(commit) > cuts_until(*opened));
+        let effect = history.plan.leaves[attempt.leaf].work().and_then(|work| work.effect);
+        let replay = run.passes.iter().map(|pass| pass.id).find(|pass| *pass > commit).unwrap_or(history.end());
+        let needs_a_replay = matches!(effect, Some(Effect::Reset | Effect::Destroy));
+        was_cut && history.may_be_cancelled(run, if needs_a_replay { replay } else { commit })
+    }
+
     fn check(&self, tally: &mut Tally) -> Verdict {
         let Self { history, run, call, .. } = *self;
         let committed: Vec<_> = self.attempts().flat_map(|it| it.commits.iter().map(move |at| (it, *at))).collect();
@@ -50,11 +61,7 @@ impl Step<'_> {
             );
             require!(self.attempts().all(|other| other.id <= attempt.id), "has run again after its commit");
             let is_returned = call.returned.iter().any(|(_, value, _)| *value == Value::From(attempt.id));
-            // A step that a crash has cut off before returns only once its commit is durable, which a cancel can precede.
-            let cuts_until = |place| history.interruptions(run, place);
-            let was_cut = call.opened.first().is_some_and(|opened| cuts_until(at) > cuts_until(*opened));
-            let is_overtaken = was_cut && history.may_be_cancelled(run, at);
-            let is_excused = run.has_changed_code() || history.may_be_cut_at(run, at) || is_overtaken;
+            let is_excused = run.has_changed_code() || history.may_be_cut_at(run, at) || self.is_overtaken(attempt, at);
             require!(is_returned || is_excused, "has committed, and has not returned");
         }
         for (index, (place, value, _)) in call.returned.iter().enumerate() {
