@@ -196,6 +196,16 @@ fn l5_calls_that_await_nothing_leave_slots_to_spare() {
 }
 
 #[test]
+fn l5_calls_that_end_together_leave_slots_to_spare() {
+    assert_stays_mended("two-slots-come-free");
+}
+
+#[test]
+fn w1_another_runs_destroy_may_come_before_a_result_is_durable() {
+    assert_stays_mended("destroy-before-a-durable-result");
+}
+
+#[test]
 fn f4_a_call_that_its_client_repeats_may_bring_a_killed_object_back_too_soon() {
     assert_stays_mended("repeated-call-after-a-kill");
 }

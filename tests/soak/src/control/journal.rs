@@ -22,6 +22,8 @@ pub struct Start {
     pub key: String,
     /// The attempts of its group that run, itself included.
     pub running: usize,
+    /// By all attempts and steps that run, itself included.
+    pub slots_taken: usize,
 }
 
 #[derive(Clone, Debug)]

@@ -44,6 +44,8 @@ pub struct Outside {
     /// Each run's letter, and when it began.
     runs: RefCell<BTreeSet<(LetterId, u64)>>,
     running: RefCell<Vec<Running>>,
+    /// Each attempt and each step holds a clone while it works.
+    slot: Rc<()>,
 }
 
 struct Running {
@@ -251,8 +253,8 @@ fn policy(mut policy: Policy, kind: Kind) -> Policy {
 impl Outside {
     pub fn new(sim: &Rc<Sim>, plan: Plan, is_traced: bool) -> Rc<Self> {
         let (journal, began, clock) = (Journal::new(sim, is_traced), sim.now().as_millis(), sim.clock());
-        let (tried, runs, running) = Default::default();
-        Rc::new(Self { plan, journal, began, clock, tried, runs, running })
+        let (tried, runs, running, slot) = Default::default();
+        Rc::new(Self { plan, journal, began, clock, tried, runs, running, slot })
     }
 
     pub fn deploy(self: &Rc<Self>, sim: &Sim, code: Code) {
@@ -276,7 +278,8 @@ impl Outside {
     fn start(&self, kind: Kind, letters: Vec<LetterId>, time: u64) -> Start {
         let code = rules().code;
         let group = letters.first().and_then(|id| code.group_of(&self.plan.letters[*id]));
-        Start { kind, letters, group, code, time, scheduled: None, key: String::new(), running: 1 }
+        let slots_taken = Rc::strong_count(&self.slot);
+        Start { kind, letters, group, code, time, scheduled: None, key: String::new(), running: 1, slots_taken }
     }
 
     /// A replay is no start.
@@ -309,6 +312,7 @@ impl Outside {
         ids: Vec<LetterId>,
         ctx: &Ctx<A>,
     ) -> HandlerResult<()> {
+        let _slot = self.slot.clone();
         let end_of = |id: &LetterId| match self.plan.letters[*id] {
             Letter { is_bad: true, .. } => End::Error,
             Letter { first, .. } if self.tried.borrow_mut().insert(*id) => first,

@@ -130,12 +130,6 @@ pub struct Plan {
     pub faults: Vec<(Fault, f64)>,
 }
 
-impl Letter {
-    pub fn awaits_nothing(&self) -> bool {
-        self.takes == 0 && self.first != End::Hang
-    }
-}
-
 impl Code {
     pub fn limits(&self, kind: Kind) -> Limits {
         self.limits[kind as usize]

@@ -104,10 +104,7 @@ fn priority(history: &History<'_>, place: Place, start: &Start) -> Verdict {
     let limits = start.code.limits(Kind::Call);
     let set_rates = history.latest(start, |order| matches!(order.verb, Verb::Throttle(_)).then_some(()));
     let is_unlimited = limits.throttle.is_none() && limits.concurrency.is_none() && set_rates.is_empty();
-    // No attempt lasts two seconds, and a call that awaits nothing has given its slot back.
-    let is_instant = |it: &Start| it.kind == Kind::Call && it.letters.iter().all(|id| letters[*id].awaits_nothing());
-    let may_have_a_slot = |(at, it): &&(Place, &Start)| *at < place && it.time + 2_000 > start.time && !is_instant(it);
-    let may_pass = is_unlimited && history.starts.iter().filter(may_have_a_slot).count() + 1 < history.plan.concurrency;
+    let may_pass = is_unlimited && start.slots_taken < history.plan.concurrency;
     let is_held_before_next_wake =
         holds_on(history, start).any(|(_, time, _)| (start.time..=start.time + 1).contains(&time));
     for other in history.of_group(start).map(|other| other.letters[0]).filter(|other| is_alone(*other)) {

@@ -47,7 +47,10 @@ impl Step<'_> {
         let effect = history.plan.leaves[attempt.leaf].work().and_then(|work| work.effect);
         let replay = run.passes.iter().map(|pass| pass.id).find(|pass| *pass > commit).unwrap_or(history.end());
         let needs_a_replay = matches!(effect, Some(Effect::Reset | Effect::Destroy));
-        was_cut && history.may_be_cancelled(run, if needs_a_replay { replay } else { commit })
+        // Storage confirms in no time, but other steps that were ready go first.
+        let confirmed = (commit..history.end()).find(|place| history.time(*place) > history.time(commit));
+        was_cut
+            && history.may_be_cancelled(run, if needs_a_replay { replay } else { confirmed.unwrap_or(history.end()) })
     }
 
     fn check(&self, tally: &mut Tally) -> Verdict {
