@@ -6,6 +6,7 @@ import { stream } from "./random.mjs";
 
 /** Too few wakes for the looping child's rounds. */
 const BUDGET = [2_000, ROUNDS - 4, 1e9];
+const CUT_START = /"(?<name>[^"]+)": cannot start.*keeps being cut off by a crash/;
 
 export class Families {
   /** Each with its parent's name, and whether that destroys itself. */
@@ -59,6 +60,7 @@ export class Families {
     for (const name of names) {
       if ((await forest.object(name).tables()).length > 0) actors[name] = await forest.read(name);
     }
-    return { families: this.all, actors, summary: await forest.summary() };
+    const cutStarts = forest.server.lines.flatMap((line) => CUT_START.exec(line)?.groups.name ?? []);
+    return { families: this.all, actors, summary: await forest.summary(), cutStarts };
   }
 }

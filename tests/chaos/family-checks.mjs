@@ -4,8 +4,15 @@ import { isDeepStrictEqual as same } from "node:util";
 /** How often the looping child has to go round. */
 export const ROUNDS = 12;
 
-/** Yields one line for each violation. `actors` has the state of each actor that has any table. */
-export function* familyViolations({ families, actors, summary }) {
+const CONDITIONS = ["Healthy", "Suspended", "FailingToStart"];
+
+const count = (items, wanted) => items.filter((item) => item === wanted).length;
+
+/**
+ * Yields one line for each violation. `actors` has the state of each actor that has any table.
+ * `cutStarts` names an actor once for each time that it has logged kills as the reason why it cannot start.
+ */
+export function* familyViolations({ families, actors, summary, cutStarts }) {
   for (const { parent, isDoomed } of families) {
     const members = Object.keys(actors).filter((name) => name.split("-")[0] === parent);
     const expected = isDoomed ? [] : ["", "-looping", "-failing", "-middle", "-leaf"].map((role) => parent + role);
@@ -15,12 +22,14 @@ export function* familyViolations({ families, actors, summary }) {
     }
     if (isDoomed) continue;
     const heardOf = (role) => actors[parent].heard.filter(([name]) => name === `${parent}-${role}`).map(([, change]) => change);
-    // Any of them may run over its budget, and is then heard to be suspended and to recover.
+    // Any of them may run over its budget, or have two starts in a row cut off, and is then heard to recover.
     for (const [role, owed] of Object.entries({ looping: [], middle: [], failing: ["gave up: no"], absent: ["Destroyed"] })) {
-      const conditions = heardOf(role).filter((change) => change === "Suspended" || change === "Healthy");
-      const alternate = conditions.length % 2 === 0 && conditions.every((change, index) => change === (index % 2 ? "Healthy" : "Suspended"));
-      const others = heardOf(role).filter((change) => !conditions.includes(change));
-      if (!alternate || !same(others, owed)) yield `T1 ${parent} heard [${heardOf(role)}] of its ${role} one`;
+      const conditions = ["Healthy", ...heardOf(role).filter((change) => CONDITIONS.includes(change))];
+      const areChanges = conditions.every((condition, index) => condition !== conditions[index - 1]);
+      const hasCause = count(conditions, "FailingToStart") <= count(cutStarts, `${parent}-${role}`);
+      const others = heardOf(role).filter((change) => !CONDITIONS.includes(change));
+      const isRight = areChanges && hasCause && conditions.at(-1) === "Healthy" && same(others, owed);
+      if (!isRight) yield `T1 ${parent} heard [${heardOf(role)}] of its ${role} one`;
     }
     const [{ rounds }, { notes }] = [actors[`${parent}-looping`], actors[`${parent}-leaf`]];
     if (rounds !== ROUNDS) yield `T7 ${parent}-looping made ${rounds} of its ${ROUNDS} rounds`;
