@@ -97,16 +97,24 @@ test("under flow control, a lost message, a wrong order, a start in a pause and 
   assert.deepEqual(found({ starts: good.starts.map((start) => ({ ...start, at: 0 })) }), ["L3", "L1"]);
 });
 
-test("in a tree, a leftover child, a repeated event, a lost round and a wrong directory are found", () => {
+test("in a tree, a leftover child, a repeated event, a start that fails without cause, a lost round and a wrong directory are found", () => {
   const heard = [["f-failing", "gave up: no"], ["f-absent", "Destroyed"], ["f-middle", "Suspended"], ["f-middle", "Healthy"]];
   const good = { f: { heard }, "f-looping": { rounds: 12 }, "f-failing": {}, "f-middle": {}, "f-leaf": { notes: ["once"] } };
   const families = [{ parent: "f" }, { parent: "g", isDoomed: true }];
-  const found = (change, actors = 5) =>
-    guarantees(familyViolations({ families, actors: { ...good, ...change }, summary: { actors, troubled: 1, jobs: [] } }));
+  const found = (change, actors = 5, cutStarts = []) =>
+    guarantees(familyViolations({ families, actors: { ...good, ...change }, summary: { actors, troubled: 1, jobs: [] }, cutStarts }));
   assert.deepEqual(found({}), []);
   assert.deepEqual(found({ "g-leaf": {} }), ["T4"]);
   assert.deepEqual(found({ f: { heard: [...heard, heard[0], heard[3]] } }), ["T1", "T1"]);
   assert.deepEqual(found({ "f-looping": { rounds: 11 } }, 6), ["T7", "T8"]);
+
+  const hearsAlso = (changes, cutStarts) => found({ f: { heard: [...heard, ...changes.map((change) => ["f-middle", change])] } }, 5, cutStarts);
+  const once = ["FailingToStart", "Healthy"];
+  assert.deepEqual(hearsAlso(once, ["f-middle"]), []);
+  assert.deepEqual(hearsAlso(once, ["f-looping"]), ["T1"]);
+  assert.deepEqual(hearsAlso([...once, ...once], ["f-middle"]), ["T1"]);
+  assert.deepEqual(hearsAlso(["FailingToStart"], ["f-middle"]), ["T1"]);
+  assert.deepEqual(hearsAlso(["Suspended", "Suspended", "Healthy"]), ["T1"]);
 });
 
 test("a seed repeats a chooser's choices, and another seed or chooser has others", () => {
