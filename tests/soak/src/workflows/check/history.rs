@@ -136,6 +136,11 @@ impl<'a> History<'a> {
         self.evidence.notes.get(place).map_or(u64::MAX, |(time, _)| *time)
     }
 
+    /// Where the run's code is next run from its beginning, or else the end.
+    pub fn next_pass(&self, run: &Run, place: Place) -> Place {
+        run.passes.iter().find(|pass| pass.id > place).map_or(self.end(), |pass| pass.id)
+    }
+
     pub fn is_durable(&self, place: Place) -> bool {
         self.evidence.durable.contains(&place)
     }

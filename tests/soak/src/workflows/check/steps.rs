@@ -45,12 +45,13 @@ impl Step<'_> {
         let cuts_until = |place| history.interruptions(run, place);
         let was_cut = call.opened.first().is_some_and(|opened| cuts_until(commit) > cuts_until(*opened));
         let effect = history.plan.leaves[attempt.leaf].work().and_then(|work| work.effect);
-        let replay = run.passes.iter().map(|pass| pass.id).find(|pass| *pass > commit).unwrap_or(history.end());
-        let needs_a_replay = matches!(effect, Some(Effect::Reset | Effect::Destroy));
-        // Storage confirms in no time, but other steps that were ready go first.
-        let confirmed = (commit..history.end()).find(|place| history.time(*place) > history.time(commit));
-        was_cut
-            && history.may_be_cancelled(run, if needs_a_replay { replay } else { confirmed.unwrap_or(history.end()) })
+        let returns_by = if matches!(effect, Some(Effect::Reset | Effect::Destroy)) {
+            history.next_pass(run, commit)
+        } else {
+            // Storage confirms in no time, but other steps that were ready go first.
+            (commit..history.end()).find(|place| history.time(*place) > history.time(commit)).unwrap_or(history.end())
+        };
+        was_cut && history.may_be_cancelled(run, returns_by)
     }
 
     fn check(&self, tally: &mut Tally) -> Verdict {

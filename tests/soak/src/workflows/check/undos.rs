@@ -50,7 +50,7 @@ fn undos_of<'a>(history: &'a History<'a>, run: &'a Run) -> Vec<Undo<'a>> {
             _ => return None,
         };
         let is_stored = |place: Place| {
-            let until = run.passes.iter().find(|next| next.id > place).map_or(history.end(), |next| next.id);
+            let until = history.next_pass(run, place);
             let mut steps = history.attempts.range(place..until).map(|(_, attempt)| attempt);
             let is_step =
                 |it: &Attempt<'_>| it.run == run.index && matches!(history.plan.leaves[it.leaf], Leaf::Step(..));
